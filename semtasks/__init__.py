@@ -1,0 +1,75 @@
+"""Cloze multiple choice and multilingual news similarity.
+
+The names in `__all__` are the whole public interface; the modules behind them are internal. Each is imported
+when first used, so that importing the package is quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from semtasks.augment.backtranslation import augment_backtranslate
+    from semtasks.augment.reranking import rerank
+    from semtasks.checking import data_check
+    from semtasks.data.options import ReadOptions
+    from semtasks.data.samples import data_sample
+    from semtasks.errors import InputError, SemtasksError
+    from semtasks.evaluation.comparison import compare
+    from semtasks.evaluation.submission import submit
+    from semtasks.prediction.evaluating import evaluate
+    from semtasks.prediction.predicting import predict
+    from semtasks.registry import models
+    from semtasks.reproduction.fetching import data_fetch
+    from semtasks.reproduction.running import reproduce
+    from semtasks.training.commands import train_mc, train_sim
+    from semtasks.training.options import TrainOptions
+
+__all__ = [
+    "InputError",
+    "ReadOptions",
+    "SemtasksError",
+    "TrainOptions",
+    "augment_backtranslate",
+    "compare",
+    "data_check",
+    "data_fetch",
+    "data_sample",
+    "evaluate",
+    "models",
+    "predict",
+    "reproduce",
+    "rerank",
+    "submit",
+    "train_mc",
+    "train_sim",
+]
+
+_HOMES = {
+    "InputError": "errors",
+    "ReadOptions": "data.options",
+    "SemtasksError": "errors",
+    "TrainOptions": "training.options",
+    "augment_backtranslate": "augment.backtranslation",
+    "compare": "evaluation.comparison",
+    "data_check": "checking",
+    "data_fetch": "reproduction.fetching",
+    "data_sample": "data.samples",
+    "evaluate": "prediction.evaluating",
+    "models": "registry",
+    "predict": "prediction.predicting",
+    "reproduce": "reproduction.running",
+    "rerank": "augment.reranking",
+    "submit": "evaluation.submission",
+    "train_mc": "training.commands",
+    "train_sim": "training.commands",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'semtasks' has no attribute {name!r}")
+    return getattr(import_module(f"semtasks.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Sentence re-ranking and back-translation."""

@@ -1,0 +1,1 @@
+"""Multiple choice: its encodings and its heads."""

@@ -1,0 +1,1 @@
+"""One thin file a command: parse flags, call one function, print."""

@@ -1,0 +1,105 @@
+"""Everything shown in a terminal. Results go to standard output, all else to standard error."""
+
+import os
+import re
+import time
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+from rich.table import Table
+from rich.text import Text
+
+_out = Console(markup=False, highlight=False, emoji=False)
+_err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LOG_INTERVAL_S = 30
+
+
+def is_main_process() -> bool:
+    """Under a launcher, only the first process writes files and messages."""
+    return os.environ.get("RANK", "0") == "0"
+
+
+def plain(text: object, style: str = "") -> Text:
+    """Text that can neither move the cursor nor be read as markup."""
+    return Text(_CONTROL.sub(lambda match: ascii(match.group())[1:-1], str(text)), style=style)
+
+
+def result(text: str) -> None:
+    if is_main_process():
+        _out.print(plain(text), soft_wrap=True)
+
+
+def note(text: str) -> None:
+    if is_main_process():
+        _err.print(plain(text), soft_wrap=True)
+
+
+def warn(text: str) -> None:
+    if is_main_process():
+        _err.print(plain("Warning: ", "yellow") + plain(text), soft_wrap=True)
+
+
+def error(text: str) -> None:
+    _err.print(plain("Error: ", "red") + plain(text), soft_wrap=True)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for name in header:
+        grid.add_column(plain(name), overflow="fold")
+    for row in rows:
+        grid.add_row(*map(plain, row))
+    if is_main_process():
+        # A pipe has no width to fit, and a folded cell would defeat grep.
+        (_out if _out.is_terminal else Console(width=1000)).print(grid)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+class Meter:
+    """A progress bar with speed and time left; in a log file, a line every half minute instead."""
+
+    def __init__(self, title: str, total: int, unit: str, done: int = 0) -> None:
+        self._title, self._total, self._unit = title, total, unit
+        self._first = self._done = done
+        self._start = self._logged = time.monotonic()
+        self._bar = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(bar_width=20),
+            MofNCompleteColumn(),
+            TextColumn("{task.fields[status]}", markup=False),
+            console=_err,
+            transient=True,
+            refresh_per_second=2,
+            redirect_stdout=False,
+            disable=not (_err.is_terminal and is_main_process()),
+        )
+        self._task = self._bar.add_task(title, total=total, completed=done, status="")
+
+    def __enter__(self) -> Self:
+        if not self._bar.disable:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def advance(self, count: int = 1, detail: str = "") -> None:
+        self._done += count
+        now = time.monotonic()
+        rate = max(self._done - self._first, 1) / max(now - self._start, 1e-9)
+        left = duration(max(self._total - self._done, 0) / rate)
+        status = f"{detail}{', ' if detail else ''}{rate:.2f} {self._unit}/s, {left} left"
+        self._bar.update(self._task, completed=self._done, status=status)
+        if self._bar.disable and now - self._logged >= _LOG_INTERVAL_S:
+            self._logged = now
+            note(f"{self._title}: {self._done:,}/{self._total:,}, {status}")

@@ -1,0 +1,1 @@
+"""From bytes to questions and pairs, and back. Nothing here imports torch."""

@@ -1,0 +1,57 @@
+"""One cell's value as text or a number, and the escaping that keeps text from becoming a formula."""
+
+import math
+import re
+from typing import Any
+
+from semtasks.data.records import Place
+from semtasks.errors import quote
+
+_FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def escape(value: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run. `unescape` undoes this exactly."""
+    return "'" + value if _FORMULA.match(value) else value
+
+
+def unescape(value: str) -> str:
+    return value[1:] if value.startswith("'") and _FORMULA.match(value, 1) else value
+
+
+def is_blank(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def text(value: Any, place: Place, field: str) -> str:
+    if is_blank(value):
+        return ""
+    if isinstance(value, list | dict | bytes):
+        raise place.error(f"{field} should be text, not {type(value).__name__} {quote(value)}")
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    string = str(value)
+    if not string.isascii() and _SURROGATE.search(string):
+        raise place.error(f"{field} holds half of a Unicode surrogate pair; repair or remove that character")
+    return string.replace("\r\n", "\n").replace("\r", "\n").strip()
+
+
+def try_number(value: Any) -> float | None:
+    """The finite number that a cell holds, with a decimal point or comma, if it holds one."""
+    string = str(value).strip().replace("−", "-")
+    if len(string) > 400 or not _NUMBER.fullmatch(string):
+        return None
+    parsed = float(string.replace(",", "."))
+    return parsed if math.isfinite(parsed) else None
+
+
+def number(value: Any, place: Place, field: str) -> float | None:
+    parsed = try_number(value)
+    if parsed is None and str(value).strip().lower() not in _NO_NUMBER:
+        raise place.error(f"{field} {quote(value)} is not a number")
+    return parsed

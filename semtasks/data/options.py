@@ -1,0 +1,36 @@
+"""What a user can say about a data file that the file does not say itself."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Literal, get_args
+
+from semtasks.errors import InputError, listing, quote
+
+PathName = str | PathLike[str]
+LabelStyle = Literal["auto", "0-based", "1-based", "letter", "text"]
+Duplicates = Literal["error", "first", "last", "mean"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """How to read data files. Each field is the command-line flag of the same name."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    articles: PathName | None = None
+    texts: PathName | None = None
+    encoding: str | None = None
+    labels: LabelStyle = "auto"
+    duplicates: Duplicates = "error"
+    skip_unlabelled: bool = False
+
+    def __post_init__(self) -> None:
+        if self.articles and self.texts:
+            raise InputError("--articles and --texts both supply the text: give one of them")
+        check_choice("--labels", self.labels, get_args(LabelStyle))
+        check_choice("--duplicates", self.duplicates, get_args(Duplicates))
+
+
+def check_choice(flag: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InputError(f"{flag} {quote(value)} is not one of {listing(choices, 20)}")

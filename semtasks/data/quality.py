@@ -1,0 +1,74 @@
+"""What is wrong with text that can nevertheless be read."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from semtasks import registry
+from semtasks.data.records import Pair, Question, Record
+from semtasks.errors import listing
+
+# UTF-8 that was decoded as Latin-1 or Windows-1252: a lead byte's letter, then what follows it in UTF-8.
+_TRAIL = "\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ"
+_GARBLED = re.compile(f"[ÂÃÄÅÐÑØÙ][{_TRAIL}]|[â-é][{_TRAIL}]{{2}}|Ã1⁄4|\ufffd")
+_ENGLISH = frozenset("the of and to is that for with was it on as at by from has have said are be".split())
+
+
+def is_garbled(text: str) -> bool:
+    # Once could be real: "…MAÇÃ»".
+    return not text.isascii() and len(_GARBLED.findall(text)) > 1
+
+
+def looks_english(text: str) -> bool:
+    words = text[:2000].lower().split()
+    letters = [character for character in text[:2000] if character.isalpha()]
+    mostly_ascii = sum(map(str.isascii, letters)) >= 0.95 * len(letters)
+    return mostly_ascii and (len(words) < 15 or sum(word in _ENGLISH for word in words) >= 0.05 * len(words))
+
+
+class Survey:
+    """Counts over a stream of records."""
+
+    def __init__(self, records: Iterable[Record] = ()) -> None:
+        self.rows = self.most_options = self.not_english = 0
+        self._file = ""
+        self._counts: Counter[str] = Counter()
+        self._examples: dict[str, list[int]] = {}
+        for record in records:
+            self.add(record)
+
+    def add(self, record: Record) -> None:
+        self.rows += 1
+        self._file = record.place.file
+        if isinstance(record, Question):
+            self.most_options = max(self.most_options, len(record.options))
+            self._flag("the same option twice", record, len(set(record.options)) < len(record.options))
+        if isinstance(record, Pair):
+            self.not_english += not all(
+                article.language[:2] == "en" if article.language else looks_english(article.text)
+                for article in (record.first, record.second)
+            )
+        self._flag("an empty article", record, not all(record.texts))
+        self._flag("garbled text (decoded wrongly before it was saved)", record, any(map(is_garbled, record.inputs)))
+
+    def _flag(self, fault: str, record: Record, present: bool) -> None:
+        if present:
+            self._counts[fault] += 1
+            if self._counts[fault] <= 12:
+                self._examples.setdefault(fault, []).append(record.place.row)
+
+    def warnings(self) -> list[str]:
+        return [
+            f"{self._file}: {count:,} row(s) have {fault}: rows {listing(self._examples[fault], 12)}"
+            + (" and more" if count > 12 else "")
+            for fault, count in self._counts.items()
+        ]
+
+    def language_warnings(self, model: str) -> list[str]:
+        info = registry.lookup(model)
+        if not info or info.languages > 1 or not self.not_english:
+            return []
+        return [
+            f"{model} is English-only, but {self.not_english:,} of {self.rows:,} pairs have text in other "
+            "languages; a multilingual model, such as mbert or minilm-multilingual, will do better"
+        ]

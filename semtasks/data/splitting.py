@@ -1,0 +1,64 @@
+"""Keeping training and dev data apart, article by article."""
+
+import random
+from collections.abc import Sequence
+
+from semtasks.data.records import Record
+from semtasks.errors import InputError, listing
+
+
+def article_groups(records: Sequence[Record]) -> list[list[int]]:
+    """Positions of the rows that are linked, directly or not, by a shared article."""
+    parent = list(range(len(records)))
+
+    def root(position: int) -> int:
+        while parent[position] != position:
+            parent[position] = parent[parent[position]]
+            position = parent[position]
+        return position
+
+    owner: dict[str, int] = {}
+    for position, record in enumerate(records):
+        for key in record.article_keys:
+            parent[root(position)] = root(owner.setdefault(key, position))
+    groups: dict[int, list[int]] = {}
+    for position in range(len(records)):
+        groups.setdefault(root(position), []).append(position)
+    return list(groups.values())
+
+
+def hold_out(records: Sequence[Record], seed: int, share: float = 0.1) -> tuple[list[Record], list[Record]]:
+    """Split into training and held-out rows, with no article on both sides."""
+    groups = article_groups(records)
+    if len(groups) < 2:
+        raise InputError(
+            f"{records[0].place.file}: no rows can be held out, since all {len(records)} are linked by shared "
+            "articles; give --dev FILE"
+        )
+    random.Random(seed).shuffle(groups)
+    # Three rows at least where there are enough: a correlation of two points is always 1 or -1.
+    wanted = max(round(len(records) * share), min(3, len(records) // 3))
+    held: set[int] = set()
+    for group in groups:
+        if len(held) + len(group) <= wanted:
+            held.update(group)
+    held = held or set(min(groups, key=len))
+    return (
+        [record for position, record in enumerate(records) if position not in held],
+        [record for position, record in enumerate(records) if position in held],
+    )
+
+
+def all_keys(records: Sequence[Record]) -> set[str]:
+    return {key for record in records for key in record.article_keys}
+
+
+def overlap_warning(train: Sequence[Record], dev: Sequence[Record]) -> str:
+    seen = all_keys(train)
+    rows = [record.place.row for record in dev if record.article_keys & seen]
+    if not rows:
+        return ""
+    return (
+        f"{dev[0].place.file}: {len(rows):,} of {len(dev):,} rows overlap the training data (they share an "
+        f"article), so its score will be too high: rows {listing(rows)}"
+    )

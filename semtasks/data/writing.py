@@ -1,0 +1,124 @@
+"""Writing files so that a failure at any moment leaves the old file whole."""
+
+import csv
+import gzip
+import io
+import json
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from semtasks import console
+from semtasks.data import cells
+from semtasks.data.options import PathName
+from semtasks.errors import InputError, SemtasksError, first_line
+
+PARTIAL = ".partial"
+_FORMATS = (".csv", ".tsv", ".jsonl", ".json")
+_NOT_WRITTEN = (".xlsx", ".xls", ".parquet", ".zip")
+
+
+@contextmanager
+def atomic(path: PathName) -> Iterator[Path]:
+    """Yields a temporary path to write to, which replaces `path` only if the block succeeds."""
+    target = Path(path).resolve()
+    temporary = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}{PARTIAL}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield temporary
+        for written in temporary.rglob("*") if temporary.is_dir() else [temporary]:
+            if written.is_file():
+                with written.open("rb+") as file:
+                    os.fsync(file.fileno())
+        if target.is_file():
+            shutil.copymode(target, temporary)
+        temporary.replace(target)
+    except Exception as error:
+        # safetensors reports a failed write with an exception of its own.
+        if not isinstance(error, OSError) and "os error" not in str(error):
+            raise
+        raise SemtasksError(
+            f"could not write {path} ({getattr(error, 'strerror', '') or first_line(error)}); anything that was "
+            "there is unchanged. Free some space or write elsewhere"
+        ) from error
+    finally:
+        remove(temporary)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    elif os.path.lexists(path):
+        path.unlink()
+
+
+def write_text(path: PathName, text: str) -> None:
+    with atomic(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+
+
+def check_output(path: PathName, inputs: Iterable[PathName | None]) -> Path:
+    """Refuse, before any work is done, an output that can't be written or would replace an input."""
+    target = Path(path)
+    if target.exists() and not target.is_file():
+        raise InputError(f"{path} is a folder or a device; give the name of a file to write")
+    for source in (Path(name) for name in inputs if name and Path(name).exists() and target.exists()):
+        # In a model's folder, tables and reports are the user's; the rest is what the model loads.
+        inside = source.resolve() in target.resolve().parents
+        ours = target.suffix not in (".csv", ".tsv", ".jsonl", ".html") or target.name == "dev_predictions.csv"
+        if target.samefile(source) or (inside and ours):
+            raise InputError(f"writing {path} would destroy the input {source}; choose another name")
+    check_creatable(target.resolve().parent)
+    return target
+
+
+def check_creatable(folder: Path) -> None:
+    existing = next(parent for parent in (folder, *folder.parents) if parent.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(f"can't write in {folder}: {existing} is not a writable folder")
+
+
+def table_format(path: PathName, default: str = ".csv") -> str:
+    suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
+    if suffix in _NOT_WRITTEN:
+        raise InputError(f"{path}: tables are written as {', '.join(_FORMATS)}, each optionally .gz")
+    return suffix if suffix in _FORMATS else default
+
+
+def write_rows(
+    path: PathName, header: Sequence[str], rows: Iterable[Mapping[str, Any]], default: str = ".csv"
+) -> int:
+    """Stream rows into the format that the name asks for, and count them."""
+    kind, count = table_format(path, default), 0
+    if not console.is_main_process():
+        return sum(1 for _ in rows)  # making the rows is this process's share of the work
+    with atomic(path) as temporary, temporary.open("wb") as raw:
+        binary: Any = gzip.GzipFile("", "wb", fileobj=raw, mtime=0) if str(path).lower().endswith(".gz") else raw
+        with io.TextIOWrapper(binary, "utf-8", "backslashreplace", newline="") as file:
+            if kind in (".csv", ".tsv"):
+                writer = csv.writer(file, delimiter="," if kind == ".csv" else "\t", lineterminator="\n")
+                writer.writerow(map(_cell, header))
+                for row in rows:
+                    writer.writerow(_cell(row.get(name)) for name in header)
+                    count += 1
+            else:
+                opening, between, closing = ("[\n", ",\n", "\n]\n") if kind == ".json" else ("", "\n", "\n")
+                file.write(opening)
+                for row in rows:
+                    file.write(between * bool(count) + json.dumps(row, ensure_ascii=False, default=str))
+                    count += 1
+                file.write(closing)
+    return count
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    if not isinstance(value, str):
+        return value
+    # The csv module leaves a lone carriage return unquoted, and it would start a row.
+    return cells.escape(value.replace("\r\n", "\n").replace("\r", "\n"))

@@ -1,0 +1,1 @@
+"""Metrics, comparisons, reports and submissions. Nothing here imports torch."""

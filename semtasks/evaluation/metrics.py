@@ -1,0 +1,126 @@
+"""Accuracy and correlation, each with its 95% interval."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from semtasks.data.records import Pair, Question, Record, Task
+
+Interval = tuple[float, float]
+_Z = NormalDist().inv_cdf(0.975)
+
+
+@dataclass(frozen=True)
+class Score:
+    """`score` is None where a correlation is undefined, and an interval where there are too few rows."""
+
+    task: Task
+    metric: str
+    score: float | None
+    n: int
+    ci95: Interval | None
+    groups: dict[str, "Score"] = field(default_factory=dict)
+    spearman: float | None = None
+    spearman_ci95: Interval | None = None
+    mae: float | None = None
+    mae_ci95: Interval | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `evaluate --json` prints."""
+        values = asdict(replace(self, groups={}))
+        values["groups"] = {name: group.to_dict() for name, group in self.groups.items()}
+        return {key: value for key, value in values.items() if self.task == "sim" or not key.startswith(("sp", "mae"))}
+
+
+def show(value: float | None, interval: Interval | None = None, digits: int = 4) -> str:
+    if value is None:
+        return "undefined"
+    return f"{value:.{digits}f}" + (f" [{interval[0]:.{digits}f}, {interval[1]:.{digits}f}]" if interval else "")
+
+
+def wilson(right: int, n: int) -> Interval:
+    centre = (right + _Z**2 / 2) / (n + _Z**2)
+    half = _Z * math.sqrt(right * (n - right) / n + _Z**2 / 4) / (n + _Z**2)
+    return (0.0 if right == 0 else centre - half, 1.0 if right == n else centre + half)
+
+
+def accuracy(right: Sequence[bool]) -> Score:
+    return Score("mc", "accuracy", sum(right) / len(right), len(right), wilson(sum(right), len(right)))
+
+
+def pearson(first: ArrayLike, second: ArrayLike) -> float | None:
+    if not (np.ptp(first) and np.ptp(second)):
+        return None
+    return float(np.corrcoef(first, second)[0, 1])
+
+
+def _fisher(r: float | None, n: int, inflation: float = 1.0) -> Interval | None:
+    if r is None or n < 4:
+        return None
+    if abs(r) >= 1:
+        return (r, r)
+    half = _Z * math.sqrt(inflation / (n - 3))
+    return (math.tanh(math.atanh(r) - half), math.tanh(math.atanh(r) + half))
+
+
+def correlation(gold: np.ndarray, predicted: np.ndarray) -> Score:
+    """Fisher's z interval for Pearson, with Bonett and Wright's variance for Spearman; Student's t for MAE."""
+    from scipy import stats
+
+    n, errors = len(gold), np.abs(gold - predicted)
+    r, rho = pearson(gold, predicted), pearson(stats.rankdata(gold), stats.rankdata(predicted))
+    mae = float(errors.mean())
+    half = float(stats.t.ppf(0.975, n - 1) * stats.sem(errors)) if n > 1 else None
+    return Score(
+        "sim",
+        "pearson",
+        r,
+        n,
+        _fisher(r, n),
+        spearman=rho,
+        spearman_ci95=_fisher(rho, n, 1 + (rho or 0) ** 2 / 2),
+        mae=mae,
+        mae_ci95=None if half is None else (max(mae - half, 0.0), mae + half),
+    )
+
+
+def score(records: Sequence[Record], values: Sequence[float]) -> Score:
+    """`values` holds the chosen option of each question, or the score of each pair."""
+    if isinstance(records[0], Question):
+        return accuracy([record.label == value for record, value in zip(records, values, strict=True)])
+    gold, predicted = np.array([record.label for record in records], float), np.array(values, float)
+    members: dict[str, list[int]] = {}
+    for position, record in enumerate(records):
+        if isinstance(record, Pair) and record.languages:
+            members.setdefault(record.languages, []).append(position)
+    groups = {name: correlation(gold[rows], predicted[rows]) for name, rows in sorted(members.items())}
+    return replace(correlation(gold, predicted), groups=groups)
+
+
+def hints(records: Sequence[Record], values: Sequence[float], result: Score) -> list[str]:
+    """What a score says about the data or the model, beyond its size."""
+    if len(values) > 1 and len(set(values)) == 1 and (result.task == "sim" or len(values) >= 20):
+        undefined = ", so Pearson is undefined" if result.task == "sim" else ""
+        return [
+            f"the predictions are constant (all {values[0]:g}){undefined}. Check that the inputs are not empty; "
+            "a model that collapsed needs a lower --lr or more training"
+        ]
+    if result.score is None:
+        return ["Pearson is undefined, since the gold scores are all the same; score more varied pairs"]
+    if result.task == "sim" and result.score < -0.3:
+        return [
+            "Pearson is strongly negative: one scale may be reversed. In the task, 1 is the same story and 4 is "
+            "unrelated; if higher means closer in your data, train and predict with --scale, such as --scale 1:4"
+        ]
+    return []
+
+
+def near_chance(records: Sequence[Record], result: Score) -> bool:
+    """Whether the interval reaches down to guessing, or the score is less than 10 points above it."""
+    chance = float(np.mean([1 / len(r.options) if isinstance(r, Question) else 0 for r in records]))
+    return result.score is None or result.score < chance + 0.1 or bool(result.ci95 and result.ci95[0] <= chance)

@@ -1,0 +1,1 @@
+"""What every head shares: loading, tokenising and running an encoder."""

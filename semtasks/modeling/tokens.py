@@ -1,0 +1,91 @@
+"""Text to token ids, such that no text can ever produce a special token."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from tokenizers import Tokenizer
+
+Ids = list[int]
+
+
+class Tokens(NamedTuple):
+    """One input of the encoder."""
+
+    ids: Ids
+    types: Ids
+
+
+class Vocabulary:
+    def __init__(self, tokenizer: Any) -> None:
+        self.tokenizer = tokenizer
+        state = json.loads(tokenizer.backend_tokenizer.to_str())
+        special = {token["id"] for token in state["added_tokens"] if token["special"]} - {tokenizer.unk_token_id}
+        if state["model"]["type"] == "Unigram":
+            # SentencePiece vocabularies list "</s>" as a piece too, where text would still find it.
+            for index in special & set(range(len(state["model"]["vocab"]))):
+                state["model"]["vocab"][index][0] = f"\0{index}\0"
+            state["added_tokens"] = [token for token in state["added_tokens"] if not token["special"]]
+        self._backend = Tokenizer.from_str(json.dumps(state | {"truncation": None, "padding": None}))
+        self._backend.encode_special_tokens = True
+        self._special = special
+        self._templates = {count: self._template(count) for count in (1, 2)}
+
+    def _template(self, count: int) -> list[tuple[int | None, int, int]]:
+        """(which text, or None for a special token; its id; its type), learned from an example."""
+        example = self._backend.encode(*["a"] * count)
+        typed = "token_type_ids" in self.tokenizer.model_input_names
+        parts: list[tuple[int | None, int, int]] = []
+        text = -1
+        for position, (token, kind, special) in enumerate(
+            zip(example.ids, example.type_ids, example.special_tokens_mask, strict=True)
+        ):
+            if special:
+                parts.append((None, token, kind * typed))
+            elif example.sequence_ids[position] != text:
+                text += 1
+                parts.append((text, token, kind * typed))
+        return parts
+
+    def encode(self, texts: Sequence[str], most: int | None = None) -> list[Ids]:
+        """Without special tokens; with `most`, only so many from the start."""
+        distinct = list(dict.fromkeys(texts))
+        encoded: dict[str, Ids] = {}
+        for at in range(0, len(distinct), 64):
+            group = distinct[at : at + 64]
+            for text, found in zip(group, self._backend.encode_batch_fast(group, add_special_tokens=False), strict=True):
+                encoded[text] = [token for token in found.ids[:most] if token not in self._special]
+        return [encoded[text] for text in texts]
+
+    def overhead(self, count: int) -> int:
+        """The special tokens around `count` texts."""
+        return sum(text is None for text, _, _ in self._templates[count])
+
+    @property
+    def offset(self) -> int:
+        """Where the first text starts."""
+        return [text for text, _, _ in self._templates[1]].index(0)
+
+    def join(self, *texts: Ids) -> Tokens:
+        joined = Tokens([], [])
+        for text, token, kind in self._templates[len(texts)]:
+            ids = [token] if text is None else texts[text]
+            joined.ids.extend(ids)
+            joined.types.extend([kind] * len(ids))
+        return joined
+
+
+def head_and_tail(ids: Ids, length: int, tail: int) -> Ids:
+    """At most `length` ids: the last `tail` of them from the end, the others from the start."""
+    if len(ids) <= length:
+        return ids
+    tail = min(tail, length)
+    return ids[: length - tail] + ids[len(ids) - tail :]
+
+
+def share_longest_first(first: int, second: int, room: int) -> tuple[int, int]:
+    """The lengths that two texts keep when the longer is cut until both fit, as transformers cuts them."""
+    if first + second <= room:
+        return first, second
+    shorter = min(first, second, room // 2)
+    return (shorter, room - shorter) if first <= second else (room - shorter, shorter)

@@ -1,0 +1,1 @@
+"""Running trained, untrained and combined models over data."""

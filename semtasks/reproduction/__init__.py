@@ -1,0 +1,1 @@
+"""The papers' tables as plans of runs, and the official data that they need."""

@@ -1,0 +1,1 @@
+"""Settings, and the run folder's format. Nothing here imports torch."""

@@ -1,0 +1,43 @@
+"""The short model card in a run folder."""
+
+import html
+import json
+from pathlib import Path
+
+from semtasks.data.records import TASK_NAMES
+from semtasks.runs.folder import RunRecord
+
+
+def _code(value: object) -> str:
+    return f"<code>{html.escape(json.dumps(value, ensure_ascii=False))}</code>".replace("|", "&#124;")
+
+
+def model_card(record: RunRecord) -> str:
+    settings = record.settings
+    metric = "Accuracy" if settings.task == "mc" else "Pearson"
+    chosen = "the best on the dev data, so that score is a little high" if settings.keep == "best" else "the last"
+    lines = [
+        f"# A semtasks model for {TASK_NAMES[settings.task]}",
+        "",
+        f"{_code(settings.model)} with the {settings.head} head, fine-tuned on {record.device}.",
+        "",
+        "    semtasks predict DATA --model THIS_FOLDER --out predictions.csv",
+        "",
+        "| Data | Files | Rows |",
+        "| --- | --- | --- |",
+        *(
+            f"| {role} | {_code([Path(name).name for name in used.files])} | {used.rows} |"
+            for role, used in record.data.items()
+        ),
+        "",
+        f"| Epoch | Training loss | {metric} on dev |",
+        "| --- | --- | --- |",
+        *(f"| {e.epoch} | {e.loss:.4f} | {'undefined' if e.dev is None else f'{e.dev:.4f}'} |" for e in record.epochs),
+        "",
+        f"Epoch {record.kept_epoch} was kept: {chosen}.",
+        "",
+        "| Setting | Value |",
+        "| --- | --- |",
+        *(f"| {name} | {_code(value)} |" for name, value in settings.relevant().items()),
+    ]
+    return "\n".join(lines) + "\n"

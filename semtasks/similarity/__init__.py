@@ -1,0 +1,1 @@
+"""Article pairs: their encodings and their heads."""

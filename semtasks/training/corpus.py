@@ -1,0 +1,74 @@
+"""The rows that a run trains on and is scored on."""
+
+from dataclasses import dataclass
+
+from semtasks import console
+from semtasks.data.gold import fingerprint, read_gold
+from semtasks.data.options import PathName, ReadOptions
+from semtasks.data.quality import Survey
+from semtasks.data.reading import DataFile
+from semtasks.data.records import Record, article_hash
+from semtasks.data.splitting import all_keys, hold_out, overlap_warning
+from semtasks.errors import InputError
+from semtasks.runs.folder import DataUsed
+from semtasks.runs.settings import Settings
+
+
+@dataclass
+class Corpus:
+    train: list[Record]
+    dev: list[Record]
+    also: dict[str, list[Record]]
+
+    def parts(self) -> dict[str, list[Record]]:
+        also = {f"also-score {number}": records for number, records in enumerate(self.also.values(), 1)}
+        return {"train": self.train, "dev": self.dev, **also}
+
+    def used(self) -> dict[str, DataUsed]:
+        return {
+            role: DataUsed(
+                files=list(dict.fromkeys(record.place.file for record in records)),
+                rows=len(records),
+                sha256=fingerprint(records),
+            )
+            for role, records in self.parts().items()
+        }
+
+
+def read_corpus(
+    settings: Settings, train: list[PathName], dev: PathName | None, also: list[PathName], options: ReadOptions
+) -> Corpus:
+    def read(path: PathName, training: bool = False) -> list[Record]:
+        file = DataFile(path, options).expect(settings.task, f"train-{settings.task}")
+        records = read_gold(file, settings.score_scale, training=training).records
+        for warning in Survey(records).warnings():
+            console.warn(warning)
+        return records
+
+    if not train:
+        raise InputError("give --train FILE")
+    rows = [record for path in train for record in read(path, training=True)]
+    translated = [record for record in rows if record.sources]
+    originals = [record for record in rows if not record.sources]
+    if not originals:
+        originals, translated = translated, []
+    if settings.limit and settings.limit < len(originals):
+        originals = originals[: settings.limit]
+        kept = {article_hash(text) for record in originals for text in record.texts}
+        translated = [record for record in translated if kept.issuperset(record.sources)]
+    if dev is None:
+        originals, held_out = hold_out(originals, settings.seed)
+        console.note(f"No --dev: holding out {len(held_out):,} of the training rows.")
+    else:
+        held_out = read(dev)
+    corpus = Corpus(originals, held_out, {str(path): read(path) for path in also})
+    scored = [corpus.dev, *corpus.also.values()]
+    unseen = set().union(*map(all_keys, scored))
+    safe = [record for record in translated if not record.article_keys & unseen]
+    if len(safe) < len(translated):
+        console.warn(f"left out {len(translated) - len(safe):,} back-translation(s) of articles that are scored")
+    corpus.train += safe
+    overlaps = [overlap_warning(corpus.train, records) for records in scored]
+    for warning in [*filter(None, overlaps), *Survey(corpus.train).language_warnings(settings.model)]:
+        console.warn(warning)
+    return corpus

@@ -1,0 +1,83 @@
+"""Which examples, random numbers and learning rate each step gets: all functions of the seed and the step.
+
+That is why a resumed run needs no saved random state, and why several processes train on the same batches as one.
+"""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from semtasks.modeling import devices
+from semtasks.modeling.batching import CPU_TOKENS
+from semtasks.modeling.head import Example, Head
+from semtasks.runs.settings import Settings
+
+
+class Schedule:
+    def __init__(self, settings: Settings, rows: int) -> None:
+        self.settings, self.rows = settings, rows
+        self.steps_per_epoch = math.ceil(rows / settings.batch_size)
+        self.steps = self.steps_per_epoch * settings.epochs
+
+    def batch(self, step: int) -> list[int]:
+        epoch, position = divmod(step, self.steps_per_epoch)
+        size = self.settings.batch_size
+        return _order(self.settings.seed, epoch, self.rows)[position * size : (position + 1) * size]
+
+    def lr_factor(self, step: int) -> float:
+        warmup = math.ceil(self.steps * self.settings.warmup)
+        if step < warmup:
+            return step / warmup
+        return 1.0 if self.settings.schedule == "constant" else (self.steps - step) / max(self.steps - warmup, 1)
+
+
+@functools.lru_cache(1)
+def _order(seed: int, epoch: int, rows: int) -> list[int]:
+    return np.random.default_rng([seed, epoch]).permutation(rows).tolist()
+
+
+class MicroBatches(torch.utils.data.Dataset):
+    """This process's parts of every batch from step `start` on, `accumulate` parts a step."""
+
+    def __init__(self, schedule: Schedule, examples: Sequence[Example], accumulate: int, start: int) -> None:
+        self._schedule, self._examples, self._accumulate, self._start = schedule, examples, accumulate, start
+
+    def __len__(self) -> int:
+        return (self._schedule.steps - self._start) * self._accumulate
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        step, turn = divmod(self._start * self._accumulate + index, self._accumulate)
+        batch, parts = self._schedule.batch(step), self._accumulate * devices.world_size()
+        part = turn * devices.world_size() + devices.rank()
+        mine = batch[part::parts]
+        return {
+            # With nothing left of a short batch, a process must still take part in the step, at no weight.
+            "examples": [self._examples[position] for position in mine or batch[:1]],
+            # The Trainer averages over the parts; this makes that the mean over the batch's examples.
+            "weight": parts / len(batch) if mine else 0.0,
+            "seed": int(np.random.SeedSequence([self._schedule.settings.seed, step, part]).generate_state(1)[0]),
+        }
+
+
+def gpu_tokens(config: Any, parameters: int, trained: int, memory: int) -> int:
+    """An estimate of the tokens whose activations fit beside the weights, in mixed precision."""
+    fixed = 6 * parameters + 12 * trained  # weights and their half copy; gradients and Adam's two moments
+    per_token = 56 * config.hidden_size * config.num_hidden_layers
+    return max(int(0.8 * memory - fixed) // per_token, 1)
+
+
+def automatic_accumulation(head: Head[Any], examples: Sequence[Example]) -> int:
+    """The fewest parts that each process must cut its share of a batch into."""
+    sizes = [example.size * (2 if head.settings.r_drop else 1) for example in examples]
+    if head.device.type == "cuda":
+        counts = [(parameter.numel(), parameter.numel() * parameter.requires_grad) for parameter in head.parameters()]
+        memory = torch.cuda.get_device_properties(head.device).total_memory
+        fit = gpu_tokens(head.configuration, *map(sum, zip(*counts, strict=True)), memory) // max(sizes)
+    else:
+        fit = round(CPU_TOKENS / np.mean(sizes))
+    share = math.ceil(min(head.settings.batch_size, len(examples)) / devices.world_size())
+    return math.ceil(share / max(fit, 1))
