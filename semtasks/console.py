@@ -69,7 +69,8 @@ class Meter:
 
     def __init__(self, title: str, total: int, unit: str, done: int = 0) -> None:
         self._title, self._total, self._unit = title, total, unit
-        self._first = self._done = done
+        self._first = done
+        self._done: float = done
         self._start = self._logged = time.monotonic()
         self._bar = Progress(
             TextColumn("{task.description}", markup=False),
@@ -93,7 +94,7 @@ class Meter:
         if not self._bar.disable:
             self._bar.stop()
 
-    def advance(self, count: int = 1, detail: str = "") -> None:
+    def advance(self, count: float = 1, detail: str = "") -> None:
         self._done += count
         now = time.monotonic()
         rate = max(self._done - self._first, 1) / max(now - self._start, 1e-9)
@@ -102,4 +103,4 @@ class Meter:
         self._bar.update(self._task, completed=self._done, status=status)
         if self._bar.disable and now - self._logged >= _LOG_INTERVAL_S:
             self._logged = now
-            note(f"{self._title}: {self._done:,}/{self._total:,}, {status}")
+            note(f"{self._title}: {self._done:,.0f}/{self._total:,}, {status}")

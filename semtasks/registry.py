@@ -34,7 +34,6 @@ _MODELS = (
     ModelInfo("minilm", _ST + "all-MiniLM-L6-v2", 23, 1, 512, _SENTENCE),
     ModelInfo("minilm-multilingual", _ST + "paraphrase-multilingual-MiniLM-L12-v2", 118, 50, 512, _SENTENCE),
     ModelInfo("mpnet-multilingual", _ST + "paraphrase-multilingual-mpnet-base-v2", 278, 50, 512, _SENTENCE),
-    ModelInfo("labse", _ST + "LaBSE", 471, 109, 512, _SENTENCE),
 )
 
 
@@ -43,9 +42,7 @@ def _key(name: str) -> str:
 
 
 _BY_NAME = {
-    _key(alias): info
-    for info in _MODELS
-    for alias in (info.name, info.checkpoint, info.checkpoint.split("/")[1])
+    _key(alias): info for info in _MODELS for alias in (info.name, info.checkpoint, info.checkpoint.split("/")[1])
 }
 
 

@@ -33,7 +33,7 @@ def chunks(text: str, language: str, size: Callable[[str], int], limit: int) -> 
     packed: list[str] = []
     used = 0
     for sentence in split(text, language):
-        for piece in _within(sentence, size, limit):
+        for piece in within(sentence, size, limit):
             if packed and used + size(piece) <= limit:
                 packed[-1] += piece
                 used += size(piece)
@@ -43,11 +43,11 @@ def chunks(text: str, language: str, size: Callable[[str], int], limit: int) -> 
     return packed
 
 
-def _within(sentence: str, size: Callable[[str], int], limit: int) -> Iterator[str]:
+def within(sentence: str, size: Callable[[str], int], limit: int) -> Iterator[str]:
     if size(sentence) <= limit or len(sentence) == 1:
         yield sentence
         return
     middle = len(sentence) // 2
     cut = sentence.rfind(" ", middle // 2, middle) + 1 or middle
-    yield from _within(sentence[:cut], size, limit)
-    yield from _within(sentence[cut:], size, limit)
+    yield from within(sentence[:cut], size, limit)
+    yield from within(sentence[cut:], size, limit)

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from semtasks.data.records import Question
-from semtasks.errors import InputError
 from semtasks.modeling.devices import put
 from semtasks.modeling.head import Example, Head
 
@@ -42,10 +41,7 @@ class ChoiceHead(Head[Question]):
         """Only the article is ever cut."""
         longest = max(needed, default=0)
         if longest > self.settings.max_length:
-            raise self._too_long(records[needed.index(longest)], longest)
-
-    def _too_long(self, record: Question, needed: int) -> InputError:
-        return record.place.error(
-            f"the question and an option alone take {needed} tokens, and the length is {self.settings.max_length}; "
-            f"give --max-length {needed} or more, or shorten the question"
-        )
+            raise records[needed.index(longest)].place.error(
+                f"the question and an option alone take {longest} tokens, and the length is "
+                f"{self.settings.max_length}; give --max-length {longest} or more, or shorten the question"
+            )

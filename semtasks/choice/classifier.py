@@ -40,7 +40,9 @@ class ClassifierHead(ChoiceHead):
         # A marker such as "#" is ordinary text, with a meaning that the model already knows.
         tags = [marker for marker in self._markers if re.fullmatch("<.+>", marker)]
         self._added = tags if self.settings.marker_tokens == "added" else []
-        tokenizer.add_tokens([transformers.AddedToken(tag, special=True, normalized=False) for tag in self._added], True)
+        tokenizer.add_tokens(
+            [transformers.AddedToken(tag, special=True, normalized=False) for tag in self._added], True
+        )
 
     def build(self) -> Any:
         config = self.configuration

@@ -4,7 +4,9 @@ import codecs
 import gzip
 import io
 import re
+from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
 
@@ -75,6 +77,9 @@ def detect_encoding(path: Path, declared: str | None = None) -> str:
 
 def _non_utf8_sample(path: Path) -> bytes:
     """Text to guess a code page from; nothing if the file is UTF-8, or UTF-8 with some damage."""
+    with suppress(UnicodeDecodeError):
+        deque(codecs.iterdecode(chunks(path), "utf-8"), maxlen=0)
+        return b""
     decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
     valid = invalid = 0
     sample = b""

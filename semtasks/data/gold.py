@@ -34,10 +34,9 @@ class Gold:
         self.skip("an article is empty", (r for r in self.records if isinstance(r, Pair) and not all(r.texts)))
 
     def merge_repeats(self, policy: Duplicates) -> None:
-        groups: dict[tuple[object, ...], list[Record]] = {}
+        groups: dict[str, list[Record]] = {}
         for record in self.records:
-            # Back-translations of one row may keep its id.
-            groups.setdefault((record.id, record.sources and record.inputs), []).append(record)
+            groups.setdefault(record.id, []).append(record)
         kept = [_merge(group, policy) for group in groups.values()]
         rows = {record.place.row for record in kept}
         self.skip("a repeated id, counted once", (r for r in self.records if r.place.row not in rows))

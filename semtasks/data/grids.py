@@ -47,7 +47,7 @@ def _is_unquoted_tsv(lines: Callable[[], Iterator[str]]) -> bool:
 
 
 def _parse(path: Path, lines: Iterator[str], separator: str, quoted: bool) -> Grid:
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(lines, delimiter=separator, quoting=quoting, strict=True, skipinitialspace=True)
     count = 0
     try:

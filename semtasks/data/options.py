@@ -1,6 +1,6 @@
 """What a user can say about a data file that the file does not say itself."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Literal, get_args
@@ -8,6 +8,7 @@ from typing import Literal, get_args
 from semtasks.errors import InputError, listing, quote
 
 PathName = str | PathLike[str]
+Paths = PathName | Sequence[PathName]
 LabelStyle = Literal["auto", "0-based", "1-based", "letter", "text"]
 Duplicates = Literal["error", "first", "last", "mean"]
 
@@ -29,6 +30,12 @@ class ReadOptions:
             raise InputError("--articles and --texts both supply the text: give one of them")
         check_choice("--labels", self.labels, get_args(LabelStyle))
         check_choice("--duplicates", self.duplicates, get_args(Duplicates))
+
+
+def as_list(paths: Paths | None) -> list[PathName]:
+    if paths is None:
+        return []
+    return list(paths) if isinstance(paths, Sequence) and not isinstance(paths, str) else [paths]
 
 
 def check_choice(flag: str, value: object, choices: tuple[str, ...]) -> None:

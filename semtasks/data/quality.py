@@ -11,7 +11,7 @@ from semtasks.errors import listing
 # UTF-8 that was decoded as Latin-1 or Windows-1252: a lead byte's letter, then what follows it in UTF-8.
 _TRAIL = "\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ"
 _GARBLED = re.compile(f"[ÂÃÄÅÐÑØÙ][{_TRAIL}]|[â-é][{_TRAIL}]{{2}}|Ã1⁄4|\ufffd")
-_ENGLISH = frozenset("the of and to is that for with was it on as at by from has have said are be".split())
+_ENGLISH = re.compile("the|of|and|to|is|that|for|with|was|it|on|as|at|by|from|has|have|said|are|be")
 
 
 def is_garbled(text: str) -> bool:
@@ -23,7 +23,9 @@ def looks_english(text: str) -> bool:
     words = text[:2000].lower().split()
     letters = [character for character in text[:2000] if character.isalpha()]
     mostly_ascii = sum(map(str.isascii, letters)) >= 0.95 * len(letters)
-    return mostly_ascii and (len(words) < 15 or sum(word in _ENGLISH for word in words) >= 0.05 * len(words))
+    return mostly_ascii and (
+        len(words) < 15 or sum(bool(_ENGLISH.fullmatch(word)) for word in words) >= 0.05 * len(words)
+    )
 
 
 class Survey:

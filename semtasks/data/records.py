@@ -88,7 +88,7 @@ class Pair:
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        return (self.first.title, self.first.text, self.second.title, self.second.text)
+        return tuple(value for side in (self.first, self.second) for value in (side.title, side.text, side.language))
 
     @property
     def languages(self) -> str:

@@ -42,7 +42,9 @@ def hold_out(records: Sequence[Record], seed: int, share: float = 0.1) -> tuple[
     for group in groups:
         if len(held) + len(group) <= wanted:
             held.update(group)
-    held = held or set(min(groups, key=len))
+    if not held:
+        smallest = min(groups, key=len)
+        held.update(smallest)
     return (
         [record for position, record in enumerate(records) if position not in held],
         [record for position, record in enumerate(records) if position in held],

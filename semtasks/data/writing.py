@@ -32,6 +32,7 @@ def atomic(path: PathName) -> Iterator[Path]:
         yield temporary
         for written in temporary.rglob("*") if temporary.is_dir() else [temporary]:
             if written.is_file():
+                written.chmod(_usual_mode(target.parent))  # safetensors makes files that only their owner can read
                 with written.open("rb+") as file:
                     os.fsync(file.fileno())
         if target.is_file():
@@ -47,6 +48,16 @@ def atomic(path: PathName) -> Iterator[Path]:
         ) from error
     finally:
         remove(temporary)
+
+
+def _usual_mode(folder: Path) -> int:
+    """The permissions that a new file gets here. Asking for the umask would change it for other threads."""
+    probe = folder / f".{secrets.token_hex(4)}{PARTIAL}"
+    probe.touch()
+    try:
+        return probe.stat().st_mode
+    finally:
+        probe.unlink()
 
 
 def remove(path: Path) -> None:
@@ -89,9 +100,7 @@ def table_format(path: PathName, default: str = ".csv") -> str:
     return suffix if suffix in _FORMATS else default
 
 
-def write_rows(
-    path: PathName, header: Sequence[str], rows: Iterable[Mapping[str, Any]], default: str = ".csv"
-) -> int:
+def write_rows(path: PathName, header: Sequence[str], rows: Iterable[Mapping[str, Any]], default: str = ".csv") -> int:
     """Stream rows into the format that the name asks for, and count them."""
     kind, count = table_format(path, default), 0
     if not console.is_main_process():

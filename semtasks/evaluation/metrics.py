@@ -7,7 +7,6 @@ from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from semtasks.data.records import Pair, Question, Record, Task
 
@@ -53,7 +52,7 @@ def accuracy(right: Sequence[bool]) -> Score:
     return Score("mc", "accuracy", sum(right) / len(right), len(right), wilson(sum(right), len(right)))
 
 
-def pearson(first: ArrayLike, second: ArrayLike) -> float | None:
+def pearson(first: np.ndarray, second: np.ndarray) -> float | None:
     if not (np.ptp(first) and np.ptp(second)):
         return None
     return float(np.corrcoef(first, second)[0, 1])
@@ -121,6 +120,23 @@ def hints(records: Sequence[Record], values: Sequence[float], result: Score) -> 
 
 
 def near_chance(records: Sequence[Record], result: Score) -> bool:
-    """Whether the interval reaches down to guessing, or the score is less than 10 points above it."""
+    """Whether the score is under 10 points above guessing, or, on enough rows to tell, its interval reaches that."""
     chance = float(np.mean([1 / len(r.options) if isinstance(r, Question) else 0 for r in records]))
-    return result.score is None or result.score < chance + 0.1 or bool(result.ci95 and result.ci95[0] <= chance)
+    unproven = result.n >= 10 and result.ci95 is not None and result.ci95[0] <= chance
+    return result.score is None or result.score < chance + 0.1 or unproven
+
+
+def score_table(result: Score) -> tuple[list[str], list[list[str]]]:
+    """A header and rows, for a terminal or a page."""
+    if result.task == "mc":
+        return ["n", "Accuracy [95% interval]"], [[f"{result.n:,}", show(result.score, result.ci95)]]
+    return ["Languages", "n", "Pearson [95% interval]", "Spearman", "MAE"], [
+        [
+            name,
+            f"{s.n:,}",
+            show(s.score, s.ci95),
+            show(s.spearman, s.spearman_ci95, 3),
+            show(s.mae, s.mae_ci95, 2),
+        ]
+        for name, s in [("all", result), *result.groups.items()]
+    ]

@@ -94,7 +94,9 @@ class PredictionsFile:
             raise InputError(f"{self.path}: no prediction for {len(missing):,} of the ids: {listing(missing)}")
         wanted = set(ids)
         if extra := [identifier for identifier in self.entries if identifier not in wanted]:
-            console.warn(f"{self.path}: {len(extra):,} id(s) are not in the gold data and are left out: {listing(extra)}")
+            console.warn(
+                f"{self.path}: {len(extra):,} id(s) are not in the gold data and are left out: {listing(extra)}"
+            )
         return [self.entries[identifier] for identifier in ids]
 
     def match(self, records: Sequence[Record], style: LabelStyle = "auto") -> list[Prediction]:

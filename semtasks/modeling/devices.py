@@ -1,5 +1,6 @@
 """Choosing a device, sharing work between processes, and what to say when memory runs out."""
 
+import atexit
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -40,12 +41,17 @@ def choose(name: str) -> torch.device:
             console.note(f"Using 1 of {count} GPUs. For all: torchrun --nproc-per-node {count} -m semtasks ...")
     if world_size() > 1 and not torch.distributed.is_initialized():
         torch.distributed.init_process_group("nccl" if name == "cuda" else "gloo")
+        atexit.register(torch.distributed.destroy_process_group)
     return device
 
 
 def describe(device: torch.device) -> str:
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type.upper()
     return name if world_size() == 1 else f"{world_size()} x {name}"
+
+
+def gpu_memory(device: torch.device) -> int:
+    return torch.cuda.get_device_properties(device).total_memory
 
 
 def half_precision(device: torch.device) -> torch.dtype | None:

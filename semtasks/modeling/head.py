@@ -22,7 +22,7 @@ from semtasks.runs.settings import Settings
 
 R = TypeVar("R", Question, Pair)
 T = TypeVar("T")
-Tick = Callable[[int], None]
+Tick = Callable[[float], None]
 """Told how many more rows are done."""
 _OWN_WEIGHTS = "head.safetensors"
 
@@ -76,7 +76,7 @@ class Head(nn.Module, ABC, Generic[R]):
     def build(self) -> Any:
         """Load the transformers model, and fill `own`."""
 
-    def fit(self, records: Sequence[R]) -> None:
+    def fit(self, examples: Sequence[Example]) -> None:
         """Take what the head needs from the training data as a whole, before the first step."""
 
     @abstractmethod
@@ -125,7 +125,12 @@ class Head(nn.Module, ABC, Generic[R]):
         return [self.decode(record, row) for record, row in zip(records, rows, strict=True)]
 
     def in_batches(
-        self, items: Sequence[T], sizes: Sequence[int], compute: Callable[[list[T]], Tensor], batch_size: int, tick: Tick
+        self,
+        items: Sequence[T],
+        sizes: Sequence[int],
+        compute: Callable[[list[T]], Tensor],
+        batch_size: int,
+        tick: Tick,
     ) -> list[Tensor]:
         """`compute`'s row for each item, batched by length and shared among the processes."""
         self.eval()

@@ -110,7 +110,10 @@ def forward(
         if read is not None and layer is base.encoder.layer[-1]:
             starts = itertools.accumulate(lengths, initial=0)
             flat = [start + at for start, places in zip(starts, read, strict=False) for at in places]
-            wanted, attend = states.index_select(0, put(flat, device)), attention([len(places) for places in read])
+            wanted, attend = (
+                states.index_select(0, put(flat, device)),
+                attention([len(places) for places in read]),
+            )
         if recompute and torch.is_grad_enabled():
             states = checkpoint(run_layer, layer, states, wanted, attend, use_reentrant=False)
         else:

@@ -1,5 +1,6 @@
 """Finding and loading pretrained checkpoints, with short errors and no library chatter."""
 
+import json
 import logging
 import os
 import warnings
@@ -59,7 +60,7 @@ def locate(name: str) -> str:
     return name
 
 
-def _load(loader: Any, source: str, **options: Any) -> Any:
+def load(loader: Any, source: str, **options: Any) -> Any:
     try:
         with quiet():
             return loader.from_pretrained(source, trust_remote_code=False, **options)
@@ -85,11 +86,11 @@ def _load(loader: Any, source: str, **options: Any) -> Any:
 
 
 def load_config(source: str) -> Any:
-    return _load(transformers.AutoConfig, source)
+    return load(transformers.AutoConfig, source)
 
 
 def load_tokenizer(source: str) -> Any:
-    tokenizer = _load(transformers.AutoTokenizer, source)
+    tokenizer = load(transformers.AutoTokenizer, source)
     if not hasattr(tokenizer, "backend_tokenizer") or len(tokenizer) <= len(tokenizer.all_special_ids):
         raise InputError(f"the model {source} has no usable tokenizer; its folder needs a tokenizer.json")
     return tokenizer
@@ -97,10 +98,27 @@ def load_tokenizer(source: str) -> Any:
 
 def load_weights(auto_class: Any, source: str, config: Any) -> tuple[Any, set[str]]:
     """The model in float32, and the names of the weights that the checkpoint did not supply."""
-    model, report = _load(
-        auto_class, source, config=config, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True
+    model, report = load(
+        auto_class,
+        source,
+        config=config,
+        dtype=torch.float32,
+        output_loading_info=True,
+        ignore_mismatched_sizes=True,
     )
     return model, {*report["missing_keys"], *(entry[0] for entry in report["mismatched_keys"])}
+
+
+def sentence_pooling(source: str) -> str | None:
+    """'mean' or 'first', as a sentence-transformers model was trained; None for any other model."""
+    name = "1_Pooling/config.json"
+    try:
+        with quiet():
+            path = Path(source, name) if Path(source).is_dir() else Path(huggingface_hub.hf_hub_download(source, name))
+        pooling = json.loads(path.read_text("utf-8"))
+    except Exception:  # the hub's client has no common base class for "absent", "refused" and "offline"
+        return None
+    return "first" if pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls" else "mean"
 
 
 def length_limit(config: Any, tokenizer: Any) -> int:

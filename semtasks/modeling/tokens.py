@@ -33,7 +33,7 @@ class Vocabulary:
 
     def _template(self, count: int) -> list[tuple[int | None, int, int]]:
         """(which text, or None for a special token; its id; its type), learned from an example."""
-        example = self._backend.encode(*["a"] * count)
+        example = self._backend.encode("a", "a" if count == 2 else None)
         typed = "token_type_ids" in self.tokenizer.model_input_names
         parts: list[tuple[int | None, int, int]] = []
         text = -1
@@ -53,7 +53,9 @@ class Vocabulary:
         encoded: dict[str, Ids] = {}
         for at in range(0, len(distinct), 64):
             group = distinct[at : at + 64]
-            for text, found in zip(group, self._backend.encode_batch_fast(group, add_special_tokens=False), strict=True):
+            for text, found in zip(
+                group, self._backend.encode_batch_fast(group, add_special_tokens=False), strict=True
+            ):
                 encoded[text] = [token for token in found.ids[:most] if token not in self._special]
         return [encoded[text] for text in texts]
 

@@ -2,7 +2,7 @@
 
 from semtasks import console
 from semtasks.data.gold import read_gold
-from semtasks.data.options import LabelStyle, PathName, ReadOptions
+from semtasks.data.options import LabelStyle, PathName, Paths, ReadOptions, as_list
 from semtasks.data.quality import Survey
 from semtasks.data.reading import DataFile
 from semtasks.data.records import Scale
@@ -12,7 +12,7 @@ from semtasks.evaluation import metrics
 from semtasks.evaluation.metrics import Score
 from semtasks.evaluation.predictions import PredictionsFile
 from semtasks.prediction.predicting import warn_about
-from semtasks.prediction.systems import BATCH_SIZE, Paths, as_list, describe
+from semtasks.prediction.systems import BATCH_SIZE, describe
 
 
 def evaluate(

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from semtasks import console
-from semtasks.data.options import PathName, ReadOptions
+from semtasks.data.options import PathName, Paths, ReadOptions, as_list
 from semtasks.data.quality import Survey
 from semtasks.data.reading import DataFile
 from semtasks.data.writing import check_output, table_format
 from semtasks.evaluation.predictions import write_predictions
-from semtasks.prediction.systems import BATCH_SIZE, Paths, System, as_list, describe
+from semtasks.prediction.systems import BATCH_SIZE, System, describe
 
 
 def predict(

@@ -13,8 +13,8 @@ from semtasks.augment.bertscore import Reranker
 from semtasks.data.records import Record
 from semtasks.errors import InputError, SemtasksError
 from semtasks.evaluation.predictions import Prediction
-from semtasks.heads import HEADS
-from semtasks.modeling import devices, pretrained
+from semtasks.heads import open_head
+from semtasks.modeling import devices
 from semtasks.modeling.batching import windows
 from semtasks.modeling.head import Head, Tick
 from semtasks.prediction.systems import BATCH_SIZE, System
@@ -47,10 +47,7 @@ class Predictor:
         if int8 and device not in ("auto", "cpu"):
             raise InputError("--int8 runs on the CPU; leave out either it or --device")
         target = devices.choose("cpu" if int8 else device)
-        heads = [
-            HEADS[s.settings.head](s.settings, str(RunFolder(s.name).model) if s.record else pretrained.locate(s.name))
-            for s in systems
-        ]
+        heads = [open_head(system.settings, RunFolder(system.name)) for system in systems]
         for window in windows(records):
             for head in heads:
                 head.check(window)
@@ -66,7 +63,9 @@ class Predictor:
                 members.append(Member(head.to(target), reranker))
         return cls(members, batch_size)
 
-    def run(self, records: Iterable[Record], total: int, title: str = "Predicting") -> Iterator[tuple[Record, Prediction]]:
+    def run(
+        self, records: Iterable[Record], total: int, title: str = "Predicting"
+    ) -> Iterator[tuple[Record, Prediction]]:
         """Every record with its prediction, in order."""
         passes = len(self.members)
         with (

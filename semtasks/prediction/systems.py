@@ -1,28 +1,20 @@
 """From what the user names with --model to the settings of each model. No weights are loaded here."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from semtasks.data.options import PathName, check_choice
+from semtasks.data.options import Paths, as_list, check_choice
 from semtasks.data.reading import DataFile
 from semtasks.data.records import Scale, Task
 from semtasks.errors import InputError, listing
 from semtasks.runs.folder import RunFolder, RunRecord
 from semtasks.runs.settings import HEAD_NAMES, Settings, resolve
 
-Paths = PathName | Sequence[PathName]
 BATCH_SIZE = 32
 _UNTRAINED: dict[Task, dict[str, object]] = {
-    "mc": {"head": "cloze", "max_length": 256},
+    "mc": {"head": "cloze", "max_length": 256, "frequency_weight": 1.0},
     "sim": {"head": "bi", "max_length": 128},
 }
-
-
-def as_list(paths: Paths | None) -> list[PathName]:
-    if paths is None:
-        return []
-    return list(paths) if isinstance(paths, Sequence) and not isinstance(paths, str) else [paths]
 
 
 @dataclass(frozen=True)

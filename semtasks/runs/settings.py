@@ -50,7 +50,6 @@ class Settings(BaseModel):
     markers: str = _only("classifier", default="<e> </e>")
     marker_tokens: Literal["added", "text"] = _only("classifier", default="added")
     siamese: bool = _only("classifier", default=False)
-    tidy: bool = _only("cloze", default=True)
     frequency_weight: float = _only("cloze", default=0.0)
 
     scale: str = _only("cross", "bi", default="4:1")

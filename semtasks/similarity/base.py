@@ -48,8 +48,8 @@ class SimilarityHead(Head[Pair]):
         scores = (record.label, *record.aspects)[: self.width]
         return [scale.to_task(score) if score is not None and score in scale else np.nan for score in scores]
 
-    def fit(self, records: Sequence[Pair]) -> None:
-        lacking = sum(bool(np.isnan(self.target(record)).any()) for record in records)
+    def fit(self, examples: Sequence[Example]) -> None:
+        lacking = sum(bool(np.isnan(example.target).any()) for example in examples)
         if lacking:
             console.warn(f"{lacking:,} pair(s) lack some of the six other scores; those targets are left out")
         if self.settings.loss == "cosine":

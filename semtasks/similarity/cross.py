@@ -28,12 +28,12 @@ class CrossHead(SimilarityHead):
         self._new_bias = f"{linear[-1]}.bias" if f"{linear[-1]}.bias" in new else None
         return model
 
-    def fit(self, records: Sequence[Pair]) -> None:
-        super().fit(records)
-        if self._new_bias and self.settings.loss == "mse":
+    def fit(self, examples: Sequence[Example]) -> None:
+        super().fit(examples)
+        if self._new_bias:
             # From zero, the first steps would be spent bending the encoder towards the mean score.
             with torch.no_grad():
-                mean = np.mean([self.target(record)[0] for record in records])
+                mean = np.mean([example.target[0] for example in examples])
                 self.encoder.model.get_parameter(self._new_bias).fill_(float(mean))
 
     def encode(self, records: Sequence[Pair]) -> list[Example]:

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from semtasks import console
-from semtasks.data.options import PathName, ReadOptions
+from semtasks.data.options import PathName, Paths, ReadOptions, as_list
 from semtasks.data.records import TASK_NAMES, Task
 from semtasks.errors import InputError
-from semtasks.prediction.systems import Paths, as_list
 from semtasks.runs.folder import Run, RunFolder
 from semtasks.runs.settings import Settings, load_recipe, resolve
 from semtasks.training import lifecycle
@@ -89,7 +88,13 @@ def run(
     folder, main, read = RunFolder(out), console.is_main_process(), read or ReadOptions()
     if main:
         folder.check_usable(replace=resume or overwrite)
-    inputs = [*as_list(train), *as_list(dev), *as_list(also_score), *as_list(read.texts), *as_list(read.articles)]
+    inputs = [
+        *as_list(train),
+        *as_list(dev),
+        *as_list(also_score),
+        *as_list(read.texts),
+        *as_list(read.articles),
+    ]
     _protect(folder, [*inputs, settings.model])
     corpus = read_corpus(settings, as_list(train), dev, as_list(also_score), read)
     with folder.locked() if main else nullcontext():

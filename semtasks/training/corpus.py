@@ -36,7 +36,11 @@ class Corpus:
 
 
 def read_corpus(
-    settings: Settings, train: list[PathName], dev: PathName | None, also: list[PathName], options: ReadOptions
+    settings: Settings,
+    train: list[PathName],
+    dev: PathName | None,
+    also: list[PathName],
+    options: ReadOptions,
 ) -> Corpus:
     def read(path: PathName, training: bool = False) -> list[Record]:
         file = DataFile(path, options).expect(settings.task, f"train-{settings.task}")

@@ -17,7 +17,7 @@ from semtasks.data.quality import Survey
 from semtasks.data.writing import write_text
 from semtasks.evaluation import metrics
 from semtasks.evaluation.predictions import write_predictions
-from semtasks.heads import HEADS
+from semtasks.heads import open_head
 from semtasks.modeling import devices, pretrained
 from semtasks.modeling.head import Example, Head, all_inputs
 from semtasks.modeling.used_rows import only_used_rows
@@ -46,8 +46,7 @@ def train(
     options: TrainOptions,
 ) -> None:
     """`earlier` is the record of the job being resumed."""
-    parent = RunFolder(settings.model)
-    head = HEADS[settings.head](settings, str(parent.model) if parent.exists() else pretrained.locate(settings.model))
+    head = open_head(settings, RunFolder(settings.model))
     for records in corpus.parts().values():
         head.check(records)
     transformers.set_seed(settings.seed)
@@ -74,8 +73,8 @@ def train(
             reranker = Reranker(settings.rerank_model, device)
             writers[folder.reranker] = reranker.save
             _rerank(corpus, reranker, folder.checkpoints / "reranked.json")
-        head.fit(corpus.train)
         examples = head.encode(corpus.train)
+        head.fit(examples)
         accumulate = _accumulation(head, examples, record, options)
         if console.is_main_process():
             record.write(folder.pending_file)
@@ -118,7 +117,12 @@ def _accumulation(head: Head[Any], examples: list[Example], record: RunRecord, o
 
 
 def _fit(
-    head: Head[Any], corpus: Corpus, examples: list[Example], accumulate: int, folder: RunFolder, options: TrainOptions
+    head: Head[Any],
+    corpus: Corpus,
+    examples: list[Example],
+    accumulate: int,
+    folder: RunFolder,
+    options: TrainOptions,
 ) -> Progress:
     """Train, and leave the head with the weights of the epoch to keep."""
     settings, schedule = head.settings, Schedule(head.settings, len(examples))
@@ -149,8 +153,10 @@ def _fit(
 def _advise(head: Head[Any], corpus: Corpus, progress: Progress) -> None:
     values = [prediction.value for prediction in progress.kept_predictions]
     result = metrics.score(corpus.dev, values)
-    for hint in metrics.hints(corpus.dev, values, result):
-        console.warn(hint)
+    if result.n < 10 and result.score is not None:
+        console.note(f"With only {result.n} dev rows, the score says little.")
+    else:
+        for hint in metrics.hints(corpus.dev, values, result):
+            console.warn(hint)
     if metrics.near_chance(corpus.dev, result):
-        few = f" With only {result.n} dev rows the score says little." if result.n < 30 else ""
-        console.warn(f"the dev {result.metric}, {metrics.show(result.score)}, is near chance.{few} {head.advice}")
+        console.warn(f"the dev {result.metric}, {metrics.show(result.score)}, is near chance. {head.advice}")

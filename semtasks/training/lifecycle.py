@@ -46,7 +46,9 @@ def in_progress(folder: RunFolder, record: RunRecord, resuming: bool, saved: Cal
         yield
     except BaseException:
         if saved():
-            console.note(f"The last good checkpoint is kept in {folder.path}; the same command with --resume continues.")
+            console.note(
+                f"The last good checkpoint is kept in {folder.path}; the same command with --resume continues."
+            )
         elif not any(path.exists() for path in folder.results) or folder.record().status == "finished":
             remove(folder.checkpoints)
             if not replacing:

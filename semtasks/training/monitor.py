@@ -43,7 +43,11 @@ class Monitor(transformers.TrainerCallback):
         checkpoint_seconds: float,
     ) -> None:
         self._head, self._corpus, self._schedule, self._accumulate = head, corpus, schedule, accumulate
-        self._checkpoints, self._progress, self._checkpoint_seconds = checkpoints, progress, checkpoint_seconds
+        self._checkpoints, self._progress, self._checkpoint_seconds = (
+            checkpoints,
+            progress,
+            checkpoint_seconds,
+        )
         self._first_lr_step = progress.lr_step
         self._loss = torch.tensor(progress.loss_sum, device=head.device)
         self._started = self._clock = self._saved = self._read = time.monotonic()

@@ -74,9 +74,9 @@ def automatic_accumulation(head: Head[Any], examples: Sequence[Example]) -> int:
     """The fewest parts that each process must cut its share of a batch into."""
     sizes = [example.size * (2 if head.settings.r_drop else 1) for example in examples]
     if head.device.type == "cuda":
-        counts = [(parameter.numel(), parameter.numel() * parameter.requires_grad) for parameter in head.parameters()]
-        memory = torch.cuda.get_device_properties(head.device).total_memory
-        fit = gpu_tokens(head.configuration, *map(sum, zip(*counts, strict=True)), memory) // max(sizes)
+        everything = sum(parameter.numel() for parameter in head.parameters())
+        trained = sum(parameter.numel() for parameter in head.parameters() if parameter.requires_grad)
+        fit = gpu_tokens(head.configuration, everything, trained, devices.gpu_memory(head.device)) // max(sizes)
     else:
         fit = round(CPU_TOKENS / np.mean(sizes))
     share = math.ceil(min(head.settings.batch_size, len(examples)) / devices.world_size())

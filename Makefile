@@ -1,0 +1,47 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.installed
+# Without an NVIDIA driver, one release that is known to work; with one, the newest.
+TORCH ?= $(shell command -v nvidia-smi >/dev/null 2>&1 && echo torch || echo torch==2.13.0)
+ARGS ?=
+
+.PHONY: install demo test lint reproduce bench memory
+
+install: $(READY)
+
+$(READY): pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -c "import torch" 2>/dev/null || $(BIN)/python -m pip install --quiet "$(TORCH)"
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+demo: $(READY)
+	$(BIN)/semtasks data sample --out demo
+	$(BIN)/semtasks train-mc --recipe fast --train demo/questions_train.jsonl --out demo/mc --overwrite
+	$(BIN)/semtasks evaluate demo/questions_dev.jsonl --model demo/mc
+	$(BIN)/semtasks train-sim --recipe fast --train demo/pairs_train.csv --out demo/sim --overwrite
+	$(BIN)/semtasks evaluate demo/pairs_dev.csv --model demo/sim --report demo/report.html
+	@echo
+	@echo "Done. The samples are tiny, model-written and model-labelled, so these scores say little. Next:"
+	@echo "  open demo/report.html in a browser"
+	@echo "  source $(BIN)/activate"
+	@echo "  semtasks data check YOUR_FILE"
+	@echo "  semtasks train-sim --recipe fast --train YOUR_FILE --out runs/mine    # or train-mc"
+
+test: $(READY)
+	$(BIN)/python -m pytest --numprocesses 2 $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+reproduce: $(READY)
+	$(BIN)/semtasks reproduce $(if $(PROFILE),--profile $(PROFILE)) $(ARGS)
+
+bench: $(READY)
+	$(BIN)/python -m tests.bench.speed $(ARGS)
+
+memory: $(READY)
+	$(BIN)/python -m tests.bench.memory $(ARGS)

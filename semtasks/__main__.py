@@ -1,0 +1,3 @@
+from semtasks.cli.app import main
+
+main()

@@ -1,0 +1,176 @@
+"""Translation over HTTP, from services that hang, throttle and refuse."""
+
+import os
+import random
+import threading
+import time
+from abc import abstractmethod
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
+from unittest.mock import patch
+from urllib.parse import quote_plus, urlsplit
+
+import deep_translator.google
+import requests
+from deep_translator.exceptions import LanguageNotSupportedException, TranslationNotFound
+
+from semtasks.augment import sentences
+from semtasks.augment.translation import Backend, Failure, Reply
+from semtasks.errors import InputError, SemtasksError
+
+KEY_VARIABLE = "LIBRETRANSLATE_API_KEY"
+FIRST_BACKOFF_S = 1.0
+_LONGEST_WAIT_S = 60.0
+
+
+@dataclass(frozen=True)
+class Pace:
+    workers: int
+    rate: float
+    timeout: float
+    retries: int
+
+    def __post_init__(self) -> None:
+        if not (self.workers >= 1 and self.rate > 0 and self.timeout > 0 and self.retries >= 0):
+            raise InputError("--workers, --rate and --timeout must be above 0, and --retries 0 or more")
+
+
+class _Refused(Exception):
+    """Its text is ours alone: a library's or a server's could hold the key."""
+
+    def __init__(self, reason: str, status: int = 0, wait: float = 0.0) -> None:
+        super().__init__(reason)
+        self.status, self.wait = status, wait
+
+
+class Service(Backend):
+    def __init__(self, name: str, url: str | None, pace: Pace) -> None:
+        address = urlsplit(url or "")
+        if url and (address.scheme not in ("http", "https") or not address.hostname):
+            raise InputError("--url must start with http:// or https://")
+        self.identity = f"{name} {address.netloc.rpartition('@')[2]}{address.path.rstrip('/')}".strip()
+        self._name, self._url, self._pace = name, url, pace
+        self._lock, self._stopped = threading.Lock(), threading.Event()
+        self._next_slot, self._refusals = 0.0, 0
+
+    @abstractmethod
+    def _ask(self, chunk: str, source: str, target: str) -> str | Failure: ...
+
+    def _send(self, method: str, url: str, **arguments: Any) -> requests.Response:
+        try:
+            # A redirected POST would carry the text and the key to another host.
+            response = requests.request(
+                method, url, timeout=self._pace.timeout, allow_redirects=method == "GET", **arguments
+            )
+        except requests.RequestException as error:
+            raise _Refused("no reply in time" if isinstance(error, requests.Timeout) else "no connection") from None
+        if response.status_code != 200:
+            after = response.headers.get("Retry-After", "")
+            raise _Refused(
+                f"HTTP {response.status_code}", response.status_code, float(after) if after.isdecimal() else 0
+            )
+        return response
+
+    def translate(self, chunks: Sequence[str], source: str, target: str, reply: Reply) -> None:
+        def work(chunk: str) -> None:
+            try:
+                if result := self._with_retries(chunk, source, target):
+                    reply(chunk, result)
+            except BaseException:
+                self._stopped.set()
+                raise
+
+        with ThreadPoolExecutor(self._pace.workers) as pool:
+            try:
+                list(pool.map(work, chunks))
+            except BaseException:
+                self._stopped.set()
+                raise
+
+    def _with_retries(self, chunk: str, source: str, target: str) -> str | Failure | None:
+        """None if the job has stopped."""
+        for attempt in range(self._pace.retries + 1):
+            with self._lock:
+                slot = max(self._next_slot, time.monotonic())
+                self._next_slot = slot + 1 / self._pace.rate
+            if self._stopped.wait(max(slot - time.monotonic(), 0)):
+                return None
+            try:
+                result = self._ask(chunk, source, target)
+            except _Refused as refusal:
+                reason = str(refusal)
+                if refusal.status in (400, 413, 414):  # about this chunk; asking again won't help
+                    break
+                self._back_off(refusal, attempt)
+            else:
+                self._refusals = 0
+                return result or Failure("empty")
+        return Failure(reason)
+
+    def _back_off(self, refusal: _Refused, attempt: int) -> None:
+        """All workers wait, since a throttled service counts the requests of all."""
+        with self._lock:
+            self._refusals += 1
+            if self._refusals >= max(2 * (self._pace.retries + 1), 4) or refusal.status in (401, 403, 404):
+                key = f", check --url and {KEY_VARIABLE}" if self._name == "libre" else ""
+                raise SemtasksError(
+                    f"the {self._name} service keeps refusing ({refusal}). What it translated is cached, so the same "
+                    f"command continues from there; try later{key}, or {self.alternative}"
+                )
+            wait = max(refusal.wait, FIRST_BACKOFF_S * 2**attempt * random.uniform(0.75, 1.25))
+            self._next_slot = max(self._next_slot, time.monotonic() + min(wait, _LONGEST_WAIT_S))
+
+
+class Google(Service):
+    _CODES = (("zh", "zh-CN"), ("zh-cn", "zh-CN"), ("zh-tw", "zh-TW"), ("he", "iw"), ("jv", "jw"))
+
+    def __init__(self, url: str | None, pace: Pace) -> None:
+        super().__init__("google", url, pace)
+
+    def chunks(self, text: str, source: str, target: str) -> list[str]:
+        # The text travels in the URL, where a Chinese character takes 9 bytes. This allows 4,000 Latin ones.
+        return sentences.chunks(text, source, lambda piece: max(3 * len(piece), len(quote_plus(piece))), 12_000)
+
+    def translate(self, chunks: Sequence[str], source: str, target: str, reply: Reply) -> None:
+        # deep-translator takes no timeout, and hides the status and Retry-After of a refusal.
+        client = SimpleNamespace(get=lambda url, **arguments: self._send("GET", url, **arguments))
+        with patch.object(deep_translator.google, "requests", client):
+            super().translate(chunks, source, target, reply)
+
+    def _ask(self, chunk: str, source: str, target: str) -> str | Failure:
+        try:  # a client for each request, since one is not thread-safe
+            client = deep_translator.google.GoogleTranslator(*(dict(self._CODES).get(c, c) for c in (source, target)))
+        except LanguageNotSupportedException:
+            return Failure(f"google can't translate {source} to {target}")
+        if self._url:
+            client._base_url = self._url
+        try:
+            return client.translate(chunk) or ""
+        except TranslationNotFound:
+            raise _Refused("a page without a translation") from None
+
+
+class Libre(Service):
+    """Speaks LibreTranslate's JSON itself: deep-translator's client puts the key in the URL and prints it."""
+
+    def __init__(self, url: str | None, pace: Pace) -> None:
+        if not url:
+            raise InputError("--backend libre needs --url, such as http://localhost:5000")
+        super().__init__("libre", url.rstrip("/").removesuffix("/translate"), pace)
+
+    def chunks(self, text: str, source: str, target: str) -> list[str]:
+        # Each server sets its own limit, so stay low.
+        return sentences.chunks(text, source, len, 2000)
+
+    def _ask(self, chunk: str, source: str, target: str) -> str | Failure:
+        body = {"q": chunk, "source": source, "target": target, "format": "text"}
+        if key := os.environ.get(KEY_VARIABLE):
+            body["api_key"] = key
+        response = self._send("POST", f"{self._url}/translate", json=body)
+        try:
+            return (response.json()["translatedText"] or "").strip()
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise _Refused("a reply without a translation") from None

@@ -1,0 +1,141 @@
+"""`data check`: what was read from a file, and what would hurt training."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from semtasks.data.gold import Gold
+from semtasks.data.options import PathName, ReadOptions
+from semtasks.data.quality import Survey
+from semtasks.data.reading import DataFile
+from semtasks.data.records import PLACEHOLDER, TASK_NAMES, Pair, Question, Record, Scale, Task
+from semtasks.data.splitting import overlap_warning
+from semtasks.errors import InputError, listing
+from semtasks.runs.folder import RunFolder
+from semtasks.runs.settings import Settings
+from semtasks.training.commands import choose_settings
+
+
+@dataclass(frozen=True)
+class DataCheck:
+    task: Task
+    n: int
+    """The rows usable for training."""
+    skipped: int
+    warnings: list[str]
+    skipped_rows: dict[str, list[int]]
+    columns: dict[str, str]
+    labels: dict[str, int]
+    languages: dict[str, int]
+    cut: dict[str, Any] | None
+
+    def lines(self) -> list[str]:
+        def counts(found: dict[str, Any], between: str = ": ") -> str:
+            return listing([f"{key}{between}{value}" for key, value in found.items()], 30)
+
+        cut = "give --max-length or --model to count it"
+        if self.cut:
+            cut = "{rows:,} rows, {token_share:.0%} of all tokens, at {max_length} tokens of {model}".format(**self.cut)
+        return [
+            f"Read: {self.n:,} usable {TASK_NAMES[self.task]}, {self.skipped:,} skipped",
+            f"Columns: {counts(self.columns, '=')}",
+            f"Labels: {counts(self.labels) or 'none'}",
+            *([f"Languages: {counts(self.languages)}"] if self.languages else []),
+            f"Cut: {cut}",
+        ]
+
+
+def data_check(
+    file: PathName,
+    *,
+    dev: PathName | None = None,
+    model: PathName | None = None,
+    head: str | None = None,
+    max_length: int | None = None,
+    scale: str | None = None,
+    read: ReadOptions | None = None,
+) -> DataCheck:
+    """Read `file` as training would. With `model` or `max_length`, also count what is cut; that loads a tokenizer."""
+    data = DataFile(file, read)
+    flags = {"model": model, "head": head, "max_length": max_length, "scale": scale}
+    settings = choose_settings(data.task, None, flags)
+    gold = Gold(data, data.labelled())
+    everything = list(gold.records)
+    if complaint := gold.outside(settings.score_scale):
+        raise InputError(complaint)
+    gold.skip_unlabelled()
+    gold.skip_incomplete()
+    gold.merge_repeats(data.options.duplicates)
+    survey, records = Survey(everything), gold.records
+    labels = _label_counts(records, settings.score_scale)
+    warnings = [*gold.skip_messages(), *survey.warnings(), *_content_warnings(data, records, labels)]
+    if "no label" in gold.skipped and records:
+        warnings.append("training refuses rows without a label unless given --skip-unlabelled")
+    if model:
+        warnings += survey.language_warnings(settings.model)
+    if dev:
+        other = DataFile(dev, read).expect(data.task, str(file))
+        warnings += filter(None, [overlap_warning(everything, list(other))])
+    options = {f"option_{index}": name for index, name in enumerate(data.layout.options)}
+    return DataCheck(
+        task=data.task,
+        n=len(records),
+        skipped=len(everything) - len(records),
+        warnings=warnings,
+        skipped_rows=gold.skipped,
+        columns=data.layout.names | options,
+        labels=labels,
+        languages=dict(Counter(r.languages for r in records if isinstance(r, Pair) and r.languages).most_common()),
+        cut=_cut(settings, records or everything) if model or max_length else None,
+    )
+
+
+def _label_counts(records: list[Record], scale: Scale) -> dict[str, int]:
+    """Scores are counted at the nearest of four evenly spaced points of their scale."""
+    points = Counter(
+        scale.from_task(math.floor(scale.to_task(r.label) + 0.5)) if isinstance(r, Pair) else r.label
+        for r in records
+        if r.label is not None
+    )
+    return {f"{point:.3g}": count for point, count in sorted(points.items())}
+
+
+def _content_warnings(data: DataFile, records: list[Record], labels: dict[str, int]) -> list[str]:
+    first: dict[object, Record] = {}
+    faults: dict[str, list[int]] = {}
+    for record in records:
+        key = frozenset((record.first, record.second)) if isinstance(record, Pair) else record.inputs
+        earlier = first.setdefault(key, record)
+        if earlier is not record:
+            fault = "duplicate an earlier row" + (" with another label" if earlier.label != record.label else "")
+            faults.setdefault(fault, []).append(record.place.row)
+        if isinstance(record, Question) and record.question.count(PLACEHOLDER) != 1:
+            faults.setdefault(f"lack the single {PLACEHOLDER} that --head cloze needs", []).append(record.place.row)
+    warnings = [f"{data.path}: {len(rows):,} row(s) {fault}: rows {listing(rows)}" for fault, rows in faults.items()]
+    if len(records) >= 20 and max(labels.values()) > 0.75 * len(records):
+        warnings.append(
+            f"{data.path}: the labels are unbalanced: {max(labels.values()):,} of {len(records):,} are alike"
+        )
+    return warnings
+
+
+def _cut(settings: Settings, records: list[Record]) -> dict[str, Any]:
+    from semtasks.heads import open_head
+    from semtasks.modeling.batching import windows
+
+    plain = {"features": False, "siamese": False}
+    head = open_head(settings.model_copy(update=plain), RunFolder(settings.model))
+    head.check(records)
+
+    def sizes(max_length: int) -> list[int]:
+        head.settings = head.settings.model_copy(update={"max_length": max_length})
+        return [example.size for window in windows(records, 64) for example in head.encode(window)]
+
+    kept, whole = sizes(settings.max_length), sizes(2**30)
+    return {
+        "model": settings.model,
+        "max_length": settings.max_length,
+        "rows": sum(a < b for a, b in zip(kept, whole, strict=True)),
+        "token_share": 1 - sum(kept) / sum(whole),
+    }

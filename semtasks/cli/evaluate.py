@@ -1,0 +1,47 @@
+import json
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import semtasks
+from semtasks import console
+from semtasks.cli import flags
+from semtasks.data.options import ReadOptions
+
+
+@flags.reads_data
+def evaluate(
+    *,
+    gold: Annotated[str, Argument(help="Labelled questions or article pairs.")],
+    model: Annotated[list[str] | None, Option(metavar="RUN", help=flags.MODEL_HELP)] = None,
+    predictions: Annotated[str | None, Option(metavar="FILE", help="Anyone's predictions, matched by id.")] = None,
+    as_json: flags.Json = False,
+    report: Annotated[str | None, Option(metavar="FILE.html", help="Also write a page with charts and errors.")] = None,
+    int8: flags.Int8 = False,
+    head: flags.HeadName = None,
+    max_length: flags.MaxLength = None,
+    scale: flags.ScaleFlag = None,
+    device: flags.Device = "auto",
+    batch_size: flags.BatchSize = 32,
+    prediction_labels: flags.PredictionLabels = "auto",
+    read: ReadOptions,
+) -> None:
+    """Score a model or a predictions file, with 95% intervals."""
+    running: dict[str, Any] = {
+        "int8": int8,
+        "head": head,
+        "max_length": max_length,
+        "scale": scale,
+        "device": device,
+    }
+    running |= {"batch_size": batch_size, "prediction_labels": prediction_labels}
+    score = semtasks.evaluate(gold, model=model, predictions=predictions, report=report, read=read, **running)
+
+    from semtasks.evaluation.metrics import score_table
+
+    if as_json:
+        console.result(json.dumps(score.to_dict()))
+    else:
+        console.table(*score_table(score))
+    if report:
+        console.note(f"Wrote {report}")

@@ -1,0 +1,92 @@
+"""Flags that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from typer import Option
+
+from semtasks.data.options import ReadOptions
+from semtasks.errors import InputError, quote
+
+Device = Annotated[str, Option(metavar="auto|cpu|cuda|mps", help="auto takes CUDA, else MPS, else the CPU.")]
+BatchSize = Annotated[int, Option(metavar="N", help="The most rows in one batch, over all processes.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+OutFile = Annotated[str, Option(metavar="FILE", help="The file to write: .csv, .tsv, .jsonl or .json.")]
+Int8 = Annotated[bool, Option("--int8", help="Compute in 8-bit integers on the CPU: faster, slightly less exact.")]
+HeadName = Annotated[str | None, Option(metavar="NAME", help="For a model that is not a run: cloze or bi.")]
+MaxLength = Annotated[int | None, Option(metavar="N", help="Tokens in one input.")]
+ScaleFlag = Annotated[
+    str | None,
+    Option(metavar="FAR:CLOSE", help="The scores of unrelated pairs and of the same story (default 4:1)."),
+]
+PredictionLabels = Annotated[
+    str,
+    Option(metavar="STYLE", help="How the predicted labels are written: 0-based, 1-based, letter or text."),
+]
+MODEL_HELP = "A run, or a pretrained model that can score untrained. Repeat it for an ensemble."
+
+
+def assignments(flag: str, values: list[str] | None) -> dict[str, str]:
+    found = {}
+    for value in values or []:
+        name, equals, setting = value.partition("=")
+        if not (name and equals):
+            raise InputError(f"{flag} {quote(value)} is not of the form NAME=VALUE")
+        found[name.strip()] = setting.strip()
+    return found
+
+
+def flag_group(name: str, build: Callable[..., Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Replace a command's parameter `name` by the flags of `build`, and pass it what `build` makes of them."""
+    group = inspect.signature(build).parameters
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def wrapper(**values: Any) -> None:
+            built = build(**{key: values.pop(key) for key in group})
+            command(**values, **{name: built})
+
+        parameters = [
+            flag.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+            for own in inspect.signature(command).parameters.values()
+            for flag in (group.values() if own.name == name else [own])
+        ]
+        wrapper.__dict__["__signature__"] = inspect.Signature(parameters)
+        wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return wrapper
+
+    return decorate
+
+
+def _read_options(
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="FIELD=NAME", help="Read a field from a column of another name. Repeatable."),
+    ] = None,
+    articles: Annotated[
+        str | None, Option(metavar="DIR", help="The pairs' text, as the organisers' downloader stores it.")
+    ] = None,
+    texts: Annotated[str | None, Option(metavar="FILE", help="The pairs' text, joined by pair_id.")] = None,
+    encoding: Annotated[str | None, Option(metavar="NAME", help="The text encoding, if the guess is wrong.")] = None,
+    labels: Annotated[
+        str, Option(metavar="STYLE", help="How labels are written: 0-based, 1-based, letter or text.")
+    ] = "auto",
+    duplicates: Annotated[
+        str, Option(metavar="RULE", help="For an id repeated with different values: first, last or mean.")
+    ] = "error",
+    skip_unlabelled: Annotated[bool, Option("--skip-unlabelled", help="Leave out rows without a label.")] = False,
+) -> ReadOptions:
+    values: dict[str, Any] = {"labels": labels, "duplicates": duplicates}  # ReadOptions checks them
+    return ReadOptions(
+        columns=assignments("--column", column),
+        articles=articles,
+        texts=texts,
+        encoding=encoding,
+        skip_unlabelled=skip_unlabelled,
+        **values,
+    )
+
+
+reads_data = flag_group("read", _read_options)

@@ -1,0 +1,38 @@
+from typing import Annotated
+
+from typer import Argument, Option
+
+import semtasks
+from semtasks import console
+from semtasks.cli import flags
+from semtasks.data.options import ReadOptions
+
+
+@flags.reads_data
+def predict(
+    *,
+    data: Annotated[str, Argument(help="Questions or article pairs; labels are not needed.")],
+    model: Annotated[list[str], Option(metavar="RUN", help=flags.MODEL_HELP)],
+    out: flags.OutFile,
+    int8: flags.Int8 = False,
+    head: flags.HeadName = None,
+    max_length: flags.MaxLength = None,
+    scale: flags.ScaleFlag = None,
+    device: flags.Device = "auto",
+    batch_size: flags.BatchSize = 32,
+    read: ReadOptions,
+) -> None:
+    """Write one prediction for each row."""
+    path = semtasks.predict(
+        data,
+        model=model,
+        out=out,
+        int8=int8,
+        head=head,
+        max_length=max_length,
+        scale=scale,
+        device=device,
+        batch_size=batch_size,
+        read=read,
+    )
+    console.note(f"Wrote {path}")

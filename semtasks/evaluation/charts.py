@@ -1,0 +1,130 @@
+"""The report's charts, as SVG to place in a page."""
+
+import io
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+
+from semtasks.data.records import Question, Record
+from semtasks.evaluation import metrics
+from semtasks.evaluation.predictions import Prediction
+from semtasks.runs.folder import RunRecord
+
+BLUE, GREY = "#2a62a8", "#8a8f98"
+STYLE: Any = {
+    "svg.fonttype": "none",  # the browser's fonts cover every script
+    "text.parse_math": False,
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+
+
+class Chart(NamedTuple):
+    title: str
+    caption: str
+    svg: str
+
+
+def _axes(x: str, y: str) -> Any:
+    return Figure(figsize=(4.6, 3.2), layout="constrained").add_subplot(xlabel=x, ylabel=y)
+
+
+def _chart(title: str, caption: str, axes: Any) -> Chart:
+    buffer = io.StringIO()
+    axes.figure.savefig(buffer, format="svg", dpi=150, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    return Chart(title, caption, buffer.getvalue()[buffer.getvalue().index("<svg") :])
+
+
+def whiskers(points: Sequence[tuple[float | None, metrics.Interval | None]]) -> tuple[np.ndarray, np.ndarray]:
+    """Values, and their distances down and up to the ends of their intervals."""
+    values = np.array([value for value, _ in points], float)
+    ends = np.array([interval or (np.nan, np.nan) for _, interval in points], float).T
+    return values, np.abs(ends - values)
+
+
+def _bars(axes: Any, scores: Mapping[str, metrics.Score]) -> None:
+    values, errors = whiskers([(score.score, score.ci95) for score in scores.values()])
+    axes.barh(range(len(scores)), values, xerr=errors, color=BLUE, ecolor="#222", error_kw={"linewidth": 1})
+    axes.set_yticks(range(len(scores)), [f"{name[:24]} ({score.n:,})" for name, score in scores.items()])
+    axes.invert_yaxis()
+
+
+def _quantile_groups(values: np.ndarray, count: int) -> list[np.ndarray]:
+    return np.array_split(np.argsort(values, kind="stable"), max(min(count, len(values) // 5), 1))
+
+
+def _question_charts(records: Sequence[Question], predictions: Sequence[Prediction]) -> Iterator[Chart]:
+    right = np.array([r.label == p.value for r, p in zip(records, predictions, strict=True)])
+    if all(prediction.probabilities for prediction in predictions):
+        confidence = np.array([max(prediction.probabilities) for prediction in predictions])
+        groups = _quantile_groups(confidence, 10)
+        scores = [metrics.accuracy(right[group].tolist()) for group in groups]
+        values, errors = whiskers([(score.score, score.ci95) for score in scores])
+        stated = np.array([confidence[group].mean() for group in groups])
+        axes = _axes("Probability of the chosen option", "Accuracy")
+        axes.plot([0, 1], [0, 1], color=GREY, linestyle="--")
+        axes.errorbar(stated, values, errors, color=BLUE, marker="o", elinewidth=1)
+        gap = np.average(np.abs(stated - values), weights=[len(group) for group in groups])
+        yield _chart("Calibration", f"Below the line is overconfident. Expected calibration error: {gap:.3f}.", axes)
+    words = np.array([len(record.article.split()) for record in records])
+    axes = _axes("Accuracy", "Words (questions)")
+    groups = _quantile_groups(words, 5)
+    _bars(
+        axes,
+        {
+            f"{i}: {words[g].min()}–{words[g].max()}": metrics.accuracy(right[g].tolist())
+            for i, g in enumerate(groups, 1)
+        },
+    )
+    yield _chart("Accuracy by article length", "Equal groups, with 95% intervals.", axes)
+
+
+def _pair_charts(records: Sequence[Record], predictions: Sequence[Prediction], score: metrics.Score) -> Iterator[Chart]:
+    gold = np.array([record.label for record in records], float)
+    predicted = np.array([prediction.value for prediction in predictions])
+    ends = [gold.min(), gold.max()]
+    axes = _axes("Gold score", "Prediction")
+    axes.plot(ends, ends, color=GREY, linestyle="--")
+    jitter = np.random.default_rng(0).uniform(-0.015, 0.015, len(gold)) * np.ptp(gold)
+    alpha = float(np.clip(15 / np.sqrt(len(gold)), 0.03, 0.8))
+    axes.scatter(gold + jitter, predicted, 10, BLUE, alpha=alpha, linewidths=0, rasterized=True)
+    yield _chart("Predictions against gold", "Points are spread sideways a little, so that ties show.", axes)
+    groups = _quantile_groups(predicted, 10)
+    axes = _axes("Mean prediction", "Mean gold score")
+    axes.plot(ends, ends, color=GREY, linestyle="--")
+    axes.plot([predicted[g].mean() for g in groups], [gold[g].mean() for g in groups], color=BLUE, marker="o")
+    yield _chart("Calibration", "Equal groups by prediction. On the line, scores can be taken at face value.", axes)
+    if score.groups:
+        largest = sorted(score.groups.items(), key=lambda entry: -entry[1].n)[:20]
+        axes = _axes("Pearson", "Languages (pairs)")
+        _bars(axes, dict(largest))
+        yield _chart("Pearson by language pair", "The largest groups, with 95% intervals.", axes)
+
+
+def _learning_curve(name: str, run: RunRecord, metric: str) -> Chart:
+    epochs = [epoch.epoch for epoch in run.epochs]
+    axes = _axes("Epoch", f"Dev {metric} (blue)")
+    axes.errorbar(epochs, *whiskers([(e.dev, e.dev_ci95) for e in run.epochs]), color=BLUE, marker="o", elinewidth=1)
+    axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+    loss = axes.twinx()
+    loss.plot(epochs, [epoch.loss for epoch in run.epochs], color=GREY, marker="s", markersize=4)
+    loss.set_ylabel("Training loss (grey)")
+    return _chart("Learning curve", f"{name}, on its own dev data. Epoch {run.kept_epoch} was kept.", axes)
+
+
+def draw(
+    records: Sequence[Record],
+    predictions: Sequence[Prediction],
+    score: metrics.Score,
+    runs: Mapping[str, RunRecord],
+) -> list[Chart]:
+    questions = [record for record in records if isinstance(record, Question)]
+    # The warnings are about glyphs that matplotlib's font lacks, and the browser's will not.
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
+        charts = _question_charts(questions, predictions) if questions else _pair_charts(records, predictions, score)
+        return [*charts, *(_learning_curve(name, run, score.metric) for name, run in runs.items())]

@@ -1,0 +1,154 @@
+"""Embed each article once, and score a pair from the two vectors: symmetric, and useful untrained.
+
+    z = a (cos - 0.5) + b + w . (features - their training means)
+    score = 2.5 - 1.6 tanh(z / 2)
+
+Pairs across languages have their own w, and corrections to a and b. A feature that is no evidence adds nothing.
+"""
+
+import hashlib
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+import transformers
+from torch import Tensor, nn
+
+from semtasks import console
+from semtasks.data.records import ASPECTS, Pair
+from semtasks.modeling import pretrained
+from semtasks.modeling.devices import full_precision, put
+from semtasks.modeling.head import Example, Tick, all_inputs
+from semtasks.modeling.tokens import Tokens, head_and_tail
+from semtasks.similarity import features
+from semtasks.similarity.base import SimilarityHead, squared_error
+
+_POOLING_KEY = "semtasks_pooling"
+_REMEMBERED_ARTICLES = 8192
+_PAIRS_FOR_FIRST_FIT = 300
+_RIDGE = 0.3
+
+
+class Surface(NamedTuple):
+    """What is known of a pair without the encoder."""
+
+    complete: bool
+    across: bool = False
+    features: np.ndarray = np.full(2 * len(features.NAMES), np.nan)
+
+
+class BiHead(SimilarityHead):
+    def build(self) -> Any:
+        config = self.configuration
+        pooling = getattr(config, _POOLING_KEY, None) or pretrained.sentence_pooling(self.source)
+        if pooling is None:
+            console.warn(
+                f"{self.settings.model} is not a sentence encoder, so --head bi will score poorly until it is well "
+                "trained; minilm-multilingual is one"
+            )
+        setattr(config, _POOLING_KEY, pooling or "mean")
+        # The columns are those of `_evidence`. The slope suits the sentence-transformers models' cosines.
+        weights = torch.zeros(1 + len(ASPECTS), 4 + 2 * len(features.NAMES))
+        weights[:, 0] = 6.0
+        self.own["weights"] = nn.Parameter(weights)
+        if self.settings.features:
+            self.own["means"] = nn.Parameter(torch.zeros(2 * len(features.NAMES)), requires_grad=False)
+        self._profiler = features.Profiler(self.vocabulary)
+        self._vectors: OrderedDict[bytes, Tensor] = OrderedDict()
+        return pretrained.load_weights(transformers.AutoModel, self.source, config)[0]
+
+    def encode(self, records: Sequence[Pair]) -> list[Example]:
+        room, tail = self.settings.max_length - self.vocabulary.overhead(1), self.settings.tail
+        articles = self.article_ids([article for record in records for article in (record.first, record.second)])
+        inputs = [self.vocabulary.join(head_and_tail(ids, room, tail)) for ids in articles]
+        return [
+            Example(inputs[2 * at : 2 * at + 2], self.target(record), self._surface(record))
+            for at, record in enumerate(records)
+        ]
+
+    def _surface(self, record: Pair) -> Surface:
+        complete = bool(self.text(record.first) and self.text(record.second))
+        if not (complete and self.settings.features):
+            return Surface(complete)
+        first, second = (self._profiler.profile(side, self.text(side)) for side in (record.first, record.second))
+        return Surface(True, features.crosses_languages(first, second), features.compare(first, second).ravel())
+
+    def embed(self, inputs: Sequence[Tokens]) -> Tensor:
+        if getattr(self.configuration, _POOLING_KEY) == "first":
+            return self.encoder.states(inputs, [[0]] * len(inputs)).float()
+        states = self.encoder.states(inputs).float()
+        return torch.stack([part.mean(0) for part in states.split([len(tokens.ids) for tokens in inputs])])
+
+    def _evidence(self, vectors: Tensor, examples: Sequence[Example]) -> Tensor:
+        """[2 * pairs, hidden] to [pairs, columns]."""
+        complete, across, found = (
+            put(np.array(column), self.device, torch.float32)
+            for column in zip(*(example.detail for example in examples), strict=True)
+        )
+        cosines = (torch.cosine_similarity(vectors[::2], vectors[1::2]) - 0.5) * complete
+        centred = (found - self.own.get("means", 0)).nan_to_num()
+        return torch.cat([torch.stack([cosines, torch.ones_like(cosines), cosines * across, across], 1), centred], 1)
+
+    def _scores(self, evidence: Tensor) -> Tensor:
+        with full_precision(self.device):
+            # A little beyond 1 and 4, so that both can be reached.
+            return 2.5 - 1.6 * torch.tanh(evidence @ self.own["weights"][: self.width].T / 2)
+
+    def outputs(self, examples: Sequence[Example]) -> Tensor:
+        return self._scores(self._evidence(self.embed(all_inputs(examples)), examples))
+
+    def train(self, mode: bool = True) -> "BiHead":
+        if mode:
+            self._vectors.clear()  # the weights are about to change
+        return super().train(mode)
+
+    def _remembered(self, inputs: Sequence[Tokens], batch_size: int, tick: Tick) -> Tensor:
+        """`embed`, once for each distinct article."""
+        keys = [hashlib.blake2b(np.array(tokens.ids).tobytes(), digest_size=16).digest() for tokens in inputs]
+        fresh = {key: tokens for key, tokens in zip(keys, inputs, strict=True) if key not in self._vectors}
+        sizes = [len(tokens.ids) for tokens in fresh.values()]
+        found = self.in_batches(list(fresh.values()), sizes, self.embed, 2 * batch_size, lambda n: tick(n / 2))
+        tick((len(inputs) - len(fresh)) / 2)
+        self._vectors.update(zip(fresh, found, strict=True))
+        vectors = torch.stack([self._vectors[key] for key in keys])
+        while len(self._vectors) > _REMEMBERED_ARTICLES:
+            self._vectors.popitem(last=False)
+        return vectors.to(self.device)
+
+    @torch.no_grad()
+    def predict(self, records: Sequence[Pair], batch_size: int, tick: Tick) -> list[np.ndarray]:
+        examples = self.encode(records)
+        outputs = self._scores(self._evidence(self._remembered(all_inputs(examples), batch_size, tick), examples))
+        return [self.decode(record, row) for record, row in zip(records, outputs.cpu(), strict=True)]
+
+    def fit(self, examples: Sequence[Example]) -> None:
+        """Fit the last layer on a sample first, so that the encoder learns only what the features can't tell."""
+        super().fit(examples)
+        if not self.settings.features or "means" in self.restored:
+            return
+        found = put(np.array([example.detail.features for example in examples]), self.device, torch.float32)
+        self.own["means"].copy_(found.nanmean(0).nan_to_num())
+        within, across = ([example for example in examples if example.detail.across == kind] for kind in (False, True))
+        sample = _spread(within, _PAIRS_FOR_FIRST_FIT) + _spread(across, _PAIRS_FOR_FIRST_FIT // 3)
+        with console.Meter("Fitting the features", len(sample), "pairs") as meter:
+            evidence = self._evidence(self._remembered(all_inputs(sample), 32, meter.advance), sample)
+        targets = put([example.target for example in sample], self.device, torch.float32)
+        weights, start = self.own["weights"], self.own["weights"].detach().clone()
+        optimizer = torch.optim.LBFGS([weights], max_iter=200, line_search_fn="strong_wolfe")
+
+        def loss() -> Tensor:
+            optimizer.zero_grad()
+            errors = squared_error(self._scores(evidence), targets, 1 / self.width).sum() * self.width
+            total = (errors + _RIDGE * (weights - start).square().sum()) / len(sample)
+            total.backward()
+            return total.detach()
+
+        optimizer.step(loss)
+        optimizer.zero_grad()
+
+
+def _spread(examples: list[Example], most: int) -> list[Example]:
+    """Evenly from the whole list, since files are often sorted by language."""
+    return [examples[at] for at in np.linspace(0, len(examples) - 1, min(most, len(examples)), dtype=int)]

@@ -1,0 +1,199 @@
+"""One contestant on one job, in a process of its own so that its peak memory is its own. Prints JSON."""
+
+import itertools
+import json
+import resource
+import statistics
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from types import SimpleNamespace
+
+import torch
+import transformers
+from torch.optim.optimizer import register_optimizer_step_post_hook
+
+import semtasks
+from semtasks.augment import sentences
+from semtasks.augment.bertscore import Reranker
+from semtasks.data.reading import DataFile
+from semtasks.heads import open_head
+from semtasks.modeling import devices
+from semtasks.modeling.int8 import quantise
+from semtasks.prediction.predictor import Member, Predictor
+from semtasks.runs.folder import RunFolder
+from semtasks.training.commands import choose_settings
+
+
+class Enough(Exception):
+    pass
+
+
+def clock():
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def median_step(job, train):
+    """The time between optimizer steps. The first step, which allocates, is not counted."""
+    times = []
+
+    def record(*_):
+        times.append(clock())
+        if len(times) > job.steps:
+            raise Enough
+
+    register_optimizer_step_post_hook(record)
+    with suppress(Enough):
+        train()
+    return {"seconds": statistics.median(b - a for a, b in itertools.pairwise(times))}
+
+
+def median_call(job, call, records):
+    call(records[:2])
+    times = []
+    for _ in range(job.repeats):
+        start = clock()
+        values = call(records)
+        times.append(clock() - start)
+    return {"seconds": statistics.median(times), "values": values}
+
+
+def our_head(job):
+    flags = {"model": job.model, "head": job.head, "max_length": job.length}
+    return open_head(choose_settings(job.task, None, flags), RunFolder(job.model))
+
+
+def our_flops(job, records):
+    """The matrix products that we really do in a forward pass: the last layer computes one position."""
+    head = our_head(job)
+    size, inner, layers = (
+        getattr(head.configuration, n) for n in ("hidden_size", "intermediate_size", "num_hidden_layers")
+    )
+    lengths = [len(tokens.ids) for example in head.encode(records) for tokens in example.inputs]
+    return sum(2 * n * size * ((layers - 1) * (4 * size + 2 * inner + 2 * n) + 2 * size) for n in lengths)
+
+
+def stock_trainer(job, records, **arguments):
+    """The script that a user would write: dynamic padding, fused AdamW, and mixed precision on a GPU."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(job.model)
+    if job.task == "sim":
+        model = transformers.AutoModelForSequenceClassification.from_pretrained(job.model, num_labels=1)
+        collator = transformers.DataCollatorWithPadding(tokenizer)
+    else:
+        model = transformers.AutoModelForMultipleChoice.from_pretrained(job.model)
+        collator = transformers.DataCollatorForMultipleChoice(tokenizer)
+
+    def encode(record):
+        if job.task == "sim":
+            return {**tokenizer(*record.texts, truncation=True, max_length=job.length), "label": record.label}
+        prompts = [f"{record.question}<e> {option}</e>" for option in record.options]
+        encoded = tokenizer(prompts, [record.article] * 5, truncation="only_second", max_length=job.length)
+        return {**encoded, "label": record.label}
+
+    half = devices.half_precision(torch.device(job.device))
+    settings = transformers.TrainingArguments(
+        job.folder,
+        per_device_train_batch_size=job.batch,
+        per_device_eval_batch_size=job.batch,
+        optim="adamw_torch_fused",
+        save_strategy="no",
+        use_cpu=job.device == "cpu",
+        bf16=half == torch.bfloat16,
+        fp16=half == torch.float16,
+        **arguments,
+    )
+    return transformers.Trainer(model, settings, collator, [encode(record) for record in records]), encode
+
+
+def train_ours(job, records):
+    train = semtasks.train_mc if job.task == "mc" else semtasks.train_sim
+    flags = {"model": job.model, "head": job.head, "max_length": job.length, "batch_size": job.batch, "lr": 2e-5}
+    out = Path(job.folder, "run")
+    found = median_step(job, lambda: train(train=job.data, dev=job.data, out=out, device=job.device, **flags))
+    return found | {"flops": 3 * our_flops(job, records) * job.batch / len(records)}
+
+
+def train_peer(job, records):
+    return median_step(job, stock_trainer(job, records, learning_rate=2e-5)[0].train)
+
+
+def predict_ours(job, records, int8=False):
+    head = our_head(job)
+    head.load()
+    head.to(job.device)
+    if int8:
+        quantise(head.encoder)
+
+    def call(rows):
+        predictions = (prediction for _, prediction in Predictor([Member(head)], job.batch).run(rows, len(rows)))
+        return [value for p in predictions for value in p.probabilities or [p.value]]
+
+    return median_call(job, call, records[: job.rows]) | (
+        {} if int8 else {"flops": our_flops(job, records[: job.rows])}
+    )
+
+
+def predict_int8(job, records):
+    return predict_ours(job, records, int8=True)
+
+
+def predict_peer(job, records):
+    if job.task == "mc":
+        trainer, encode = stock_trainer(job, records[:1])
+
+        def call(rows):
+            return torch.tensor(trainer.predict(list(map(encode, rows))).predictions).softmax(1).flatten().tolist()
+    else:
+        from sentence_transformers import CrossEncoder
+
+        model = CrossEncoder(job.model, max_length=job.length, activation_fn=torch.nn.Identity(), device=job.device)
+
+        def call(rows):
+            with devices.autocast(torch.device(job.device)):
+                return model.predict([pair.texts for pair in rows], batch_size=job.batch).clip(1, 4).tolist()
+
+    return median_call(job, call, records[: job.rows])
+
+
+def rerank_ours(job, records):
+    reranker = Reranker(job.model, torch.device(job.device), job.layer)
+    return median_call(job, lambda rows: [record.article for record in reranker.rerank(rows)], records[: job.rows])
+
+
+def rerank_peer(job, records):
+    from bert_score import BERTScorer
+
+    scorer = BERTScorer(job.model, job.layer, device=job.device, batch_size=64)
+
+    def call(rows):
+        split = [[piece.strip() for piece in sentences.split(record.article)] for record in rows]
+        questions = [record.question for record, pieces in zip(rows, split, strict=True) for _ in pieces]
+        scores = iter(scorer.score([piece for pieces in split for piece in pieces], questions)[2].tolist())
+        return [" ".join(sorted(pieces, key=lambda _: -next(scores))) for pieces in split]
+
+    return median_call(job, call, records[: job.rows])
+
+
+def quality_ours(job, _):
+    """The whole call: reading, loading, training, scoring dev and saving."""
+    start, out = clock(), Path(job.folder, "quick")
+    run = semtasks.train_sim(train=job.train, dev=job.dev, out=out, device=job.device, **job.settings)
+    return {"seconds": clock() - start, "pearson": run.score}
+
+
+def matrix_rate(job, _):
+    dtype = devices.half_precision(torch.device(job.device)) or torch.float32
+    size = 2048 if job.device == "cpu" else 8192
+    matrix = torch.randn(size, size, dtype=dtype, device=job.device)
+    found = median_call(SimpleNamespace(repeats=15), lambda _: len(matrix @ matrix), [])
+    return {"seconds": found["seconds"], "flops": 2 * size**3}
+
+
+if __name__ == "__main__":
+    job = SimpleNamespace(**json.loads(sys.argv[2]))
+    result = globals()[sys.argv[1]](job, DataFile(job.data).labelled())
+    resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print("\n" + json.dumps(result | {"peak": torch.cuda.max_memory_allocated() if job.device == "cuda" else resident}))

@@ -1,0 +1,67 @@
+import os
+
+# Tiny models gain nothing from threads, and the tests run side by side.
+os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+
+import signal
+from types import SimpleNamespace
+
+import pytest
+from helpers import PAIRS, PAIRS_DEV, QUESTIONS, QUESTIONS_DEV
+from hypothesis import settings
+
+import semtasks
+from semtasks.cli.app import main
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path, monkeypatch):
+    """Translations are cached per test, and the official data's address leads nowhere."""
+    from huggingface_hub import constants  # noqa: F401  (it reads XDG_CACHE_HOME once, on import)
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr("semtasks.reproduction.fetching.RAW_FILES", "unreachable://files")
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    from semtasks.reproduction.stand_ins import tiny_model
+
+    folder = tmp_path_factory.mktemp("models")
+    return lambda architecture="bert": str(tiny_model(folder / architecture, architecture))
+
+
+@pytest.fixture(scope="session")
+def runs(tiny, tmp_path_factory):
+    """One finished run for each head, trained when first asked for."""
+    folder = tmp_path_factory.mktemp("runs")
+
+    def run(head):
+        out = folder / head
+        if not out.exists():
+            common = {"out": out, "model": tiny(), "head": head, "epochs": 2, "lr": 1e-3, "max_length": 96}
+            if head in ("classifier", "cloze"):
+                semtasks.train_mc(train=QUESTIONS, dev=QUESTIONS_DEV, **common)
+            else:
+                semtasks.train_sim(train=PAIRS, dev=PAIRS_DEV, features=head == "bi", **common)
+        return out
+
+    return run
+
+
+@pytest.fixture
+def cli(capsys):
+    def call(*arguments):
+        capsys.readouterr()
+        handler = signal.getsignal(signal.SIGTERM)
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        signal.signal(signal.SIGTERM, handler)
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=stopped.value.code, out=out, err=err)
+
+    return call

@@ -1,0 +1,66 @@
+"""Two real CPU processes."""
+
+import subprocess
+import sys
+
+import pytest
+from helpers import PAIRS, PAIRS_DEV, QUESTIONS, QUESTIONS_DEV, largest_difference, rows_of, save
+
+from semtasks.runs.folder import RunFolder
+
+
+def in_two_processes(*arguments):
+    launcher = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node",
+        "2",
+        "--rdzv-backend",
+        "c10d",
+    ]
+    launcher += ["--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1", "-m", "semtasks"]
+    done = subprocess.run(
+        [*launcher, *map(str, arguments), "--device", "cpu"], capture_output=True, text=True, timeout=300
+    )
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+@pytest.mark.parametrize(
+    ("command", "train", "dev", "extra"),
+    [
+        ("train-mc", QUESTIONS, QUESTIONS_DEV, ["--siamese"]),
+        ("train-sim", PAIRS, PAIRS_DEV, ["--recipe", "fast"]),
+    ],
+)
+def test_two_processes_match_one_on_the_same_global_batch(cli, tiny, tmp_path, command, train, dev, extra):
+    seven = save(tmp_path / f"seven{dev.suffix}", rows_of(dev)[:7])
+    # Batches of 5, 5, 5 and 1: uneven shares, and a step with nothing for the second process.
+    arguments = [
+        command,
+        "--train",
+        train,
+        "--dev",
+        seven,
+        "--model",
+        tiny(),
+        "--limit",
+        16,
+        "--batch-size",
+        5,
+        *extra,
+    ]
+    arguments += ["--epochs", 2, "--lr", 1e-3, "--set", "dropout=0", "--set", "adam_epsilon=1e-4", "--out"]
+    one, two = tmp_path / "one", tmp_path / "two"
+    assert cli(*arguments, one, "--device", "cpu").status == 0
+    done = in_two_processes(*arguments, two)
+    assert (done.stdout.count("kept"), done.stderr.count("Epoch 1:")) == (1, 1)
+    assert largest_difference(one, two) < 1e-4
+    alone, together = (
+        [value for e in RunFolder(run).record().epochs for value in (e.loss, e.dev)] for run in (one, two)
+    )
+    assert together == pytest.approx(alone, abs=1e-3)
+    in_two_processes("predict", seven, "--model", two, "--out", tmp_path / "p.csv")
+    assert len(rows_of(tmp_path / "p.csv")) == 7
+    assert rows_of(tmp_path / "p.csv") == rows_of(two / "dev_predictions.csv")

@@ -1,0 +1,177 @@
+import json
+import zipfile
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from helpers import DEV, SHARED, needs_real_data, question, save
+from scipy import stats
+
+import semtasks
+from semtasks import InputError
+from semtasks.evaluation import metrics
+
+
+def scores(path, values, **extra):
+    return save(path, [{"pair_id": f"{n}_1", "Overall": value, **extra} for n, value in enumerate(values)])
+
+
+def labels(path, values):
+    return save(path, [{"id": n, "label": value} for n, value in enumerate(values)])
+
+
+@pytest.mark.parametrize(("right", "n"), [(0, 5), (5, 5), (81, 263)])
+def test_accuracy_interval_is_scipys_wilson(right, n):
+    expected = stats.binomtest(right, n).proportion_ci(method="wilson")
+    assert metrics.wilson(right, n) == pytest.approx(tuple(expected))
+
+
+def test_correlations_agree_with_scipy():
+    generator = np.random.default_rng(0)
+    gold = generator.integers(1, 5, 50).astype(float)
+    predicted = gold + generator.normal(size=50)
+    found, expected = metrics.correlation(gold, predicted), stats.pearsonr(gold, predicted)
+    assert (found.score, *found.ci95) == pytest.approx((expected.statistic, *expected.confidence_interval()))
+    assert found.spearman == pytest.approx(stats.spearmanr(gold, predicted).statistic)
+    assert found.mae_ci95 == pytest.approx(tuple(stats.ttest_1samp(abs(gold - predicted), 0).confidence_interval()))
+
+
+def test_predictions_match_by_id_and_are_scored_as_given(tmp_path, cli):
+    gold = scores(tmp_path / "gold.csv", [1, 2, 4], lang1="de", lang2="en")
+    rows = [{"pair_id": f"{n}_1", "Overall": value} for n, value in ((2, 8), (0, 2), (1, 4), (0, "2.0"))]
+    found = json.loads(cli("evaluate", gold, "--predictions", save(tmp_path / "p.csv", rows), "--json").out)
+    assert (found["task"], found["metric"], found["n"], found["ci95"]) == ("sim", "pearson", 3, None)
+    assert (found["score"], found["mae"], found["groups"]["de-en"]["n"]) == pytest.approx((1, 7 / 3, 3))
+    with pytest.raises(InputError, match="no prediction for 1 of the ids: 1_1"):
+        semtasks.evaluate(gold, predictions=save(tmp_path / "p.csv", rows[:2]))
+    with pytest.raises(InputError, match="row 6: id '2_1' has a different prediction in row 2"):
+        semtasks.evaluate(gold, predictions=save(tmp_path / "p.csv", [*rows, rows[0] | {"Overall": 1}]))
+
+
+@pytest.mark.parametrize("content", ["id,label\n1,0\n0,0\n", "1,0\r\n0,0\r\n", "id,answer\n0,wet\n1,wet\n"])
+def test_anyones_choice_predictions(tmp_path, content):
+    gold = save(tmp_path / "gold.jsonl", [question(label=0), question(label=1)])
+    (tmp_path / "p.csv").write_text(content)
+    assert semtasks.evaluate(gold, predictions=tmp_path / "p.csv").score == 0.5
+
+
+@pytest.mark.parametrize(("values", "hint"), [([4, 3, 2, 1], "reversed"), ([2, 2, 2, 2], "constant")])
+def test_hints(tmp_path, cli, values, hint):
+    gold, predicted = scores(tmp_path / "g.csv", [1, 2, 3, 4]), scores(tmp_path / "p.csv", values)
+    done = cli("evaluate", gold, "--predictions", predicted, "--json")
+    assert hint in done.err
+    assert json.loads(done.out)["score"] == (None if hint == "constant" else pytest.approx(-1))
+
+
+def test_unlabelled_gold_points_to_predict(tmp_path):
+    gold = save(tmp_path / "g.jsonl", [question(label=None)])
+    with pytest.raises(InputError, match="semtasks predict"):
+        semtasks.evaluate(gold, predictions=labels(tmp_path / "p.csv", [0]))
+
+
+@needs_real_data
+@pytest.mark.parametrize(
+    ("name", "expected"), [("mbert", 0.7379), ("albert", 0.5427), ("roberta", 0.4748), ("bert", 0.4623)]
+)
+def test_the_authors_predictions_give_the_published_figures(name, expected):
+    gold = SHARED / "news/official/final_evaluation_data.csv"
+    found = semtasks.evaluate(gold, predictions=SHARED / f"news/paper-predictions/{name}.csv")
+    assert (round(found.score, 4), found.n, len(found.groups)) == (expected, 4902, 18)
+
+
+def test_mcnemar_by_hand(tmp_path):
+    gold = save(tmp_path / "g.jsonl", [question()] * 40)
+    a, b = labels(tmp_path / "a.csv", [0] * 39 + [1]), labels(tmp_path / "b.csv", [1] * 9 + [0] * 31)
+    found = semtasks.compare(gold, a, b)
+    # Ten disagreements, nine for A: 2 * (1 + 10) / 2^10.
+    assert (found.difference, found.mcnemar_p, found.better) == (
+        pytest.approx(0.2),
+        pytest.approx(22 / 1024),
+        "A",
+    )
+    assert found == semtasks.compare(gold, a, b)
+    same = semtasks.compare(gold, a, a)
+    assert (same.p, same.mcnemar_p, same.ci95, same.better) == (1, 1, (0, 0), None)
+
+
+def test_the_paired_bootstrap_agrees_with_scipys(tmp_path, cli):
+    generator = np.random.default_rng(1)
+    gold = generator.uniform(1, 4, 200)
+    a, b = gold + generator.normal(0, 0.5, 200), gold + generator.normal(0, 0.9, 200)
+    expected = stats.bootstrap(
+        (gold, a, b),
+        lambda g, x, y, axis: stats.pearsonr(g, x, axis=axis).statistic - stats.pearsonr(g, y, axis=axis).statistic,
+        paired=True,
+        method="percentile",
+        random_state=0,
+    ).confidence_interval
+    files = [scores(tmp_path / f"{name}.csv", values) for name, values in (("g", gold), ("a", a), ("b", b))]
+    found = json.loads(cli("compare", *files, "--json").out)
+    assert found["ci95"] == pytest.approx(list(expected), abs=0.005)
+    assert found["p"] < 0.001
+
+
+def test_submissions(tmp_path):
+    def members(*files, **options):
+        with zipfile.ZipFile(semtasks.submit(files, out=tmp_path / "s.zip", **options)) as archive:
+            return {name: archive.read(name).decode() for name in archive.namelist()}
+
+    second, first = labels(tmp_path / "task2.csv", [4, 0]), labels(tmp_path / "task1.csv", [2])
+    assert members(second, first) == {"subtask2.csv": "0,4\n1,0\n", "subtask1.csv": "0,2\n"}
+    pairs = scores(tmp_path / "p.csv", [0, 0.5])
+    assert members(pairs, scale="0:1") == {"predictions.csv": "pair_id,Overall\n0_1,4\n1_1,2.5\n"}
+    assert members(pairs, clip=True) == {"predictions.csv": "pair_id,Overall\n0_1,1\n1_1,1\n"}
+    for files, options, complaint in (
+        ([pairs], {}, "row 2: the score 0 is outside"),
+        (
+            [pairs],
+            {"clip": True, "test": scores(tmp_path / "t.csv", [1, 1, 1])},
+            "no prediction for 1 of the ids: 2_1",
+        ),
+        ([labels(tmp_path / "x.csv", [5])], {}, "from 0 to 4"),
+        ([save(tmp_path / "y.csv", [{"id": 1, "label": 0}])], {}, "0 is missing"),
+        ([first, pairs], {}, "one file of pairs"),
+    ):
+        with pytest.raises(InputError, match=complaint):
+            members(*files, **options)
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.attributes, self.text = [], [], ""
+        self.feed(path.read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.attributes += attributes
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.mark.parametrize(("head", "chart"), [("cloze", "by article length"), ("bi", "by language pair")])
+def test_a_report_is_complete_and_self_contained(tmp_path, runs, head, chart):
+    found = semtasks.evaluate(DEV[head], model=runs(head), report=tmp_path / "r.html")
+    page = Page(tmp_path / "r.html")
+    for words in (f"{found.score:.4f}", "Learning curve", "Calibration", chart):
+        assert words in page.text
+    assert "article" in page.tags
+    assert all(value.startswith(("#", "data:")) for name, value in page.attributes if name.endswith(("href", "src")))
+
+
+def test_users_text_stays_text_in_a_page_and_a_terminal(tmp_path, cli):
+    nasty = '"><script>x</script>$\\frac{[/red]\x1b[2j'
+    gold = scores(tmp_path / "g.csv", [1, 2, 4], lang1=nasty, lang2="en", title1=nasty, text1=nasty, text2="中文")
+    done = cli(
+        "evaluate",
+        gold,
+        "--predictions",
+        scores(tmp_path / "p.csv", [2, 1, 3]),
+        "--report",
+        tmp_path / "r.html",
+    )
+    page = Page(tmp_path / "r.html")
+    assert "script" not in page.tags
+    assert nasty in page.text
+    assert "[/red]\\x1b[2j" in done.out
