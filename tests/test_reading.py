@@ -161,6 +161,11 @@ def test_ambiguous_labels_name_the_flag_that_settles_them(tmp_path, rows, compla
     assert [q.label for q in read(path, labels=style)] == expected
 
 
+def test_nan_as_pandas_writes_it_is_an_empty_cell(tmp_path):
+    row = {"text1": "a", "text2": float("nan"), "Overall": "２．５"}
+    assert read(save(tmp_path / "p.jsonl", [row])) == [Pair("0", Article("a"), Article(""), 2.5)]
+
+
 def test_column_mapping_beats_the_usual_names(tmp_path):
     path = save(tmp_path / "p.csv", [{"left": "a", "Right Side": "b", "score": 3, "mine": 2}])
     columns = {"text1": "left", "text2": "right side", "Overall": "mine"}

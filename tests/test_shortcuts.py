@@ -1,5 +1,7 @@
 """Every shortcut gives what the plain computation gives."""
 
+import functools
+
 import pytest
 import torch
 import transformers
@@ -8,7 +10,7 @@ from helpers import DEV, PAIRS, load_head, read
 from semtasks.modeling import lean
 from semtasks.modeling.dropout import dropout
 from semtasks.modeling.head import all_inputs
-from semtasks.modeling.int8 import Int8Linear, quantise
+from semtasks.modeling.int8 import Int8Linear, Levels, quantise
 from semtasks.modeling.used_rows import only_used_rows
 from semtasks.training.schedule import gpu_tokens
 from semtasks.training.trainer import build_optimizer
@@ -43,6 +45,17 @@ def test_recomputed_activations_draw_the_same_dropout(tiny, architecture):
     expected = loss_and_gradients(head, examples)
     head.encoder.recompute_activations()
     torch.testing.assert_close(loss_and_gradients(head, examples), expected)
+
+
+def test_a_compiled_model_has_the_plain_gradients(tiny, monkeypatch):
+    # The whole capture of the graphs, without the minute that generating C++ takes.
+    monkeypatch.setattr(torch, "compile", functools.partial(torch.compile, backend="aot_eager", fullgraph=True))
+    head = load_head("cross", tiny())
+    examples = head.encode(read(PAIRS)[:4])
+    expected = loss_and_gradients(head, examples)
+    head.encoder.compile_layers()
+    torch.testing.assert_close(loss_and_gradients(head, examples), expected)
+    assert loss_and_gradients(head.train(), examples)[0] != expected[0]
 
 
 def test_dropout_drops_the_right_share_without_bias():
@@ -90,9 +103,12 @@ def test_a_step_never_reads_a_value_back_from_the_device(tiny, name):
 def test_int8_is_close_and_independent_of_the_batch():
     torch.manual_seed(0)
     linear, values = torch.nn.Linear(256, 64), torch.randn(9, 256) * torch.logspace(-1, 2, 9)[:, None]
-    found, expected = Int8Linear(linear)(values), linear(values).detach()
+    outliers = torch.where(torch.arange(256) < 2, 30.0, 1.0)
+    values *= outliers
+    quantised = Int8Linear(linear, Levels(torch.randn(200, 256) * outliers, linear.weight.detach()))
+    found, expected = quantised(values), linear(values).detach()
     assert ((found - expected).norm(dim=1) / expected.norm(dim=1)).max() < 0.02
-    torch.testing.assert_close(Int8Linear(linear)(values[:1]), found[:1])
+    torch.testing.assert_close(quantised(values[:1]), found[:1])
 
 
 @pytest.mark.parametrize("architecture", ["bert", "albert", "modernbert"])
@@ -100,7 +116,7 @@ def test_int8_models_stay_close(tiny, architecture):
     head = load_head("cross", tiny(architecture)).requires_grad_(False)
     examples = head.encode(read(PAIRS))
     expected = head.outputs(examples)
-    quantise(head.encoder)
+    quantise(head)
     assert 0 < (head.outputs(examples) - expected).abs().max() < 0.05
 
 

@@ -1,5 +1,6 @@
 """The `semtasks` command: its subcommands, and how failures become messages and exit statuses."""
 
+import io
 import os
 import signal
 import sys
@@ -60,6 +61,8 @@ def _root(
 def main(arguments: list[str] | None = None) -> None:
     # As Ctrl-C does, SIGTERM then unwinds the stack, which removes half-written files.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal that lacks a character still gets the result
     try:
         app(arguments, prog_name="semtasks")
     except (SemtasksError, OSError) as error:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from typing import Any
 
 from semtasks.data.records import Place
@@ -43,7 +44,7 @@ def text(value: Any, place: Place, field: str) -> str:
 
 def try_number(value: Any) -> float | None:
     """The finite number that a cell holds, with a decimal point or comma, if it holds one."""
-    string = str(value).strip().replace("−", "-")
+    string = unicodedata.normalize("NFKC", str(value).strip()[:401]).replace("−", "-")
     if len(string) > 400 or not _NUMBER.fullmatch(string):
         return None
     parsed = float(string.replace(",", "."))

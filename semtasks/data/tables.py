@@ -64,7 +64,7 @@ class Table:
         opening = "".join(start.split())[:2]
         if opening in ("[{", "[]", "[["):
             return self._json_array()
-        if opening.startswith("{") or ".jsonl" in self.path.suffixes:
+        if opening.startswith("{") or {".json", ".jsonl"} & set(self.path.suffixes[-2:]):
             return self._json_lines()
         return grids.delimited_rows(self.path, self._lines, self._columns, self._headerless)
 
@@ -100,8 +100,9 @@ def parse_json(text: str, place: Place) -> Any:
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         found: dict[str, Any] = {}
         for key, value in pairs:
-            if found.setdefault(key, value) != value:
+            if key in found and repr(found[key]) != repr(value):
                 raise place.error(f"the key {quote(key)} stands twice with different values; keep one")
+            found[key] = value
         return found
 
     try:

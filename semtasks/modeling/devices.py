@@ -1,7 +1,9 @@
 """Choosing a device, sharing work between processes, and what to say when memory runs out."""
 
 import atexit
+import ctypes
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeVar
@@ -34,6 +36,8 @@ def choose(name: str) -> torch.device:
     if not present[name]:
         raise InputError(f"--device {name}: this machine or this build of torch has none; use --device cpu")
     device = torch.device(name)
+    if name == "cpu":
+        _keep_freed_memory()
     if name == "cuda":
         device = torch.device(name, int(os.environ.get("LOCAL_RANK", 0)))
         torch.cuda.set_device(device)
@@ -43,6 +47,14 @@ def choose(name: str) -> torch.device:
         torch.distributed.init_process_group("nccl" if name == "cuda" else "gloo")
         atexit.register(torch.distributed.destroy_process_group)
     return device
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands each freed activation back to the system, and faulting it in again can take a sixth of a pass."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt(trim_threshold, 2**30)
+        mallopt(mmap_threshold, 2**25)
 
 
 def describe(device: torch.device) -> str:

@@ -23,7 +23,7 @@ def dropout(values: Tensor, probability: float, training: bool) -> Tensor:
     """Each element takes 16 random bits, so `probability` is rounded to a 65,536th."""
     if not training or not probability:
         return values
-    if values.device.type != "cpu":
+    if values.device.type != "cpu" or torch.compiler.is_compiling():
         return nn.functional.dropout(values, probability)
     threshold = min(round(probability * 2**16), 2**16 - 1)
     # Seeded from torch's generator, so that torch.manual_seed and gradient checkpointing both hold.

@@ -38,7 +38,7 @@ class Encoder(nn.Module):
 
     def compile_layers(self) -> None:
         if self.lean:
-            self._lean_options["run_layer"] = torch.compile(lean.layer_forward, dynamic=True)
+            self._lean_options["rest"] = torch.compile(lean.after_attention, dynamic=True)
         else:
             self.model.base_model.compile(dynamic=True)
 

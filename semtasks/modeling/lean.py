@@ -69,16 +69,19 @@ def all_at_once(queries: list[int], keys: list[int], device: torch.device) -> At
     return attend
 
 
-def layer_forward(layer: Any, states: Tensor, wanted: Tensor, attend: Attention) -> Tensor:
+def after_attention(layer: Any, mixed: Tensor, states: Tensor) -> Tensor:
+    """The part of a layer that treats each token alone, and so compiles once for any batch."""
+    merge, output, training = layer.attention.output, layer.output, layer.training
+    states = merge.LayerNorm(dropout(merge.dense(mixed), merge.dropout.p, training) + states)
+    return output.LayerNorm(dropout(output.dense(layer.intermediate(states)), output.dropout.p, training) + states)
+
+
+def _layer(layer: Any, states: Tensor, wanted: Tensor, attend: Attention, rest: Callable[..., Tensor]) -> Tensor:
     """New states for `wanted` [read, hidden], which are some or all of `states` [tokens, hidden]."""
-    own, merge, output, training = layer.attention.self, layer.attention.output, layer.output, layer.training
-    heads = (own.num_attention_heads, -1)
-    query, key, value = own.query(wanted), own.key(states), own.value(states)
-    rate = own.dropout.p if training else 0.0
-    mixed = attend(query.unflatten(1, heads), key.unflatten(1, heads), value.unflatten(1, heads), rate)
-    wanted = merge.LayerNorm(dropout(merge.dense(mixed.flatten(1)), merge.dropout.p, training) + wanted)
-    inner = layer.intermediate(wanted)
-    return output.LayerNorm(dropout(output.dense(inner), output.dropout.p, training) + wanted)
+    own = layer.attention.self
+    heads, rate = (own.num_attention_heads, -1), own.dropout.p if layer.training else 0.0
+    query, key, value = (part.unflatten(1, heads) for part in (own.query(wanted), own.key(states), own.value(states)))
+    return rest(layer, attend(query, key, value, rate).flatten(1), wanted)
 
 
 def forward(
@@ -87,7 +90,7 @@ def forward(
     read: Positions | None,
     *,
     recompute: bool = False,
-    run_layer: Callable[..., Tensor] = layer_forward,
+    rest: Callable[..., Tensor] = after_attention,
 ) -> Tensor:
     """The final states at `read`, or of every token: [positions, hidden]."""
     device, embeddings = base.device, base.embeddings
@@ -115,7 +118,7 @@ def forward(
                 attention([len(places) for places in read]),
             )
         if recompute and torch.is_grad_enabled():
-            states = checkpoint(run_layer, layer, states, wanted, attend, use_reentrant=False)
+            states = checkpoint(_layer, layer, states, wanted, attend, rest, use_reentrant=False)
         else:
-            states = run_layer(layer, states, wanted, attend)
+            states = _layer(layer, states, wanted, attend, rest)
     return states

@@ -58,7 +58,7 @@ class Predictor:
                 if int8:
                     from semtasks.modeling.int8 import quantise
 
-                    quantise(head.encoder)
+                    quantise(head)
                 reranker = Reranker(str(RunFolder(system.name).reranker), target) if system.settings.rerank else None
                 members.append(Member(head.to(target), reranker))
         return cls(members, batch_size)

@@ -123,9 +123,9 @@ def train_peer(job, records):
 def predict_ours(job, records, int8=False):
     head = our_head(job)
     head.load()
-    head.to(job.device)
+    head.to(devices.choose(job.device))
     if int8:
-        quantise(head.encoder)
+        quantise(head)
 
     def call(rows):
         predictions = (prediction for _, prediction in Predictor([Member(head)], job.batch).run(rows, len(rows)))
@@ -159,7 +159,7 @@ def predict_peer(job, records):
 
 
 def rerank_ours(job, records):
-    reranker = Reranker(job.model, torch.device(job.device), job.layer)
+    reranker = Reranker(job.model, devices.choose(job.device), job.layer)
     return median_call(job, lambda rows: [record.article for record in reranker.rerank(rows)], records[: job.rows])
 
 

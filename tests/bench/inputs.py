@@ -12,9 +12,8 @@ from semtasks.data.writing import write_rows
 SHAPES = {"mbert": ("bert", 119_547, 512), "roberta-base": ("roberta", 50_265, 514), "bert": ("bert", 30_522, 512)}
 
 
-def write_data(folder, data, count):
-    """Real rows where `data` has them; otherwise the samples, with their articles repeated to a real length."""
-    real = (data / "news/train.csv").is_file()
+def write_data(folder, data, real, count):
+    """Real rows from `data`, or else the samples, with their articles repeated to a real length."""
     pairs = list(DataFile(data / "news/train.csv" if real else SAMPLES / "pairs_train.csv"))
     questions = list(DataFile(data / "recam/task1_standin_train.jsonl" if real else SAMPLES / "questions_train.jsonl"))
 
@@ -34,7 +33,6 @@ def write_data(folder, data, count):
         for n, q in spread(questions)
     )
     write_rows(folder / "mc.jsonl", (), rows)
-    return real
 
 
 def model(name, folder, kind):

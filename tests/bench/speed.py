@@ -44,7 +44,9 @@ def show(work, ours, peer, target, rate, check="", held=True):
 
 
 def run(options, folder):
-    real = inputs.write_data(folder, options.data, max((options.steps + 2) * 8, 48))
+    # The tokenizer of the models that need no download knows only the samples' words.
+    real = options.models == "pretrained" and (options.data / "news/train.csv").is_file()
+    inputs.write_data(folder, options.data, real, max((options.steps + 2) * 8, 48))
     # In a child, since on Linux a contestant's peak memory would start from this process's.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         models, gpu = pool.submit(prepare, folder, options.models).result()
@@ -67,7 +69,7 @@ def run(options, folder):
         show("Training step, classifier head", ours, peer, 1.3, rate, held=ours["peak"] <= peer["peak"])
         ours = measure("train_ours", mc | {"head": "cloze", "model": models["roberta-base"]})
         show("Training step, cloze head", ours, peer, 6, rate)
-    if "quality" in only and real and options.models == "pretrained":
+    if "quality" in only and real:
         files = {name: str(options.data / f"news/{name}.csv") for name in ("train", "dev")}
         ours = measure("quality_ours", sim | files | {"settings": QUICK})
         epoch = stock | {"seconds": stock["seconds"] * math.ceil(sum(1 for _ in DataFile(files["train"])) / 8)}
