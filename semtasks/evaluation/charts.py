@@ -31,7 +31,7 @@ class Chart(NamedTuple):
 
 
 def _axes(x: str, y: str) -> Any:
-    return Figure(figsize=(4.6, 3.2), layout="constrained").add_subplot(xlabel=x, ylabel=y)
+    return Figure(figsize=(3.7, 2.8), layout="constrained").add_subplot(xlabel=x, ylabel=y)
 
 
 def _chart(title: str, caption: str, axes: Any) -> Chart:
