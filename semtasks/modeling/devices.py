@@ -52,9 +52,9 @@ def choose(name: str) -> torch.device:
 def _keep_freed_memory() -> None:
     """glibc hands each freed activation back to the system, and faulting it in again can take a sixth of a pass."""
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        trim_threshold, mmap_threshold = -1, -3
-        mallopt(trim_threshold, 2**30)
-        mallopt(mmap_threshold, 2**25)
+        trim_threshold, mmap_max = -1, -4
+        mallopt(trim_threshold, 2**31 - 1)
+        mallopt(mmap_max, 0)
 
 
 def describe(device: torch.device) -> str:

@@ -38,7 +38,8 @@ class Levels:
         if self._last is None or self._last[0] is not values:
             rows = torch.addcmul(self._offset, values.flatten(0, -2), self._factor)
             steps = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).clamp_(min=1e-12) / 127
-            self._last = (values, rows.mul_(1 / steps).add_(128.5).to(torch.uint8), steps)
+            torch.addcmul(rows.new_tensor(128.5), rows, 1 / steps, out=rows)  # the half makes the cast round
+            self._last = (values, rows.to(torch.uint8), steps)
         _, levels, steps = self._last
         self._served = (self._served + 1) % self.readers
         if not self._served:

@@ -72,8 +72,8 @@ def load(loader: Any, source: str, **options: Any) -> Any:
             raise InputError(f"can't load the model {source}: {cause}") from error
         if "connect" in cause.lower() or "offline" in str(error).lower():
             raise SemtasksError(
-                f"can't download the model {source}: no network, and it is not in the cache. "
-                "Connect, or give --model a folder that holds it"
+                f"can't download the model {source}: it is not in the cache, and there is no network or the hub "
+                "refused. Connect, or give --model a folder that holds it"
             ) from error
         if registry.lookup(source):
             raise SemtasksError(

@@ -63,7 +63,10 @@ class RunRecord(BaseModel):
                     f"{FORMAT_VERSION}; upgrade semtasks"
                 )
             return cls.model_validate(content)
-        except (OSError, ValueError, KeyError, TypeError, ValidationError) as error:
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise InputError(f"{path} is damaged: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
+        except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged or not from semtasks ({first_line(error)})") from None
 
 

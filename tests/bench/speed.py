@@ -14,7 +14,7 @@ from semtasks.data.reading import DataFile
 from tests.bench import inputs
 
 ROOT = Path(__file__).parent.parent.parent
-QUICK = {"recipe": "fast", "max_length": 48, "tail": 0, "train_layers": 4, "epochs": 1}
+QUICK = {"recipe": "fast", "max_length": 56, "train_layers": 4, "lr": 2e-4, "epochs": 1}
 PARTS = ["train-sim", "train-mc", "quality", "predict-sim", "predict-mc", "rerank"]
 
 
@@ -53,7 +53,7 @@ def run(options, folder):
     job = {"folder": str(folder), "device": "cuda" if gpu else "cpu", "steps": options.steps, "batch": 8}
     job["repeats"] = options.repeats
     sim = job | {"task": "sim", "head": "cross", "model": models["sim"], "length": 256, "rows": 24}
-    mc = job | {"task": "mc", "head": "classifier", "model": models["mc"], "length": 128, "rows": 8}
+    mc = job | {"task": "mc", "head": "classifier", "model": models["mc"], "length": 128, "rows": 16}
     for task in (sim, mc):
         task.update(data=str(folder / f"{task['task']}.jsonl"), rows=task["rows"] * (8 if gpu else 1))
     matrices = measure("matrix_rate", sim)
@@ -82,7 +82,7 @@ def run(options, folder):
             exact = bool(name or gpu) or gap < 1e-4
             show(f"predict{name}, {task['head']} head", ours, peer, target, rate, f"within {gap:.0e}", exact)
     if "rerank" in only:
-        task = mc | {"model": models["bert"], "layer": 1 if options.models == "tiny" else 9, "rows": 2 * mc["rows"]}
+        task = mc | {"model": models["bert"], "layer": 1 if options.models == "tiny" else 9}
         ours, peer = measure("rerank_ours", task), measure("rerank_peer", task)
         same = ours["values"] == peer["values"]
         show("rerank", ours, peer, 1.2, rate, "same order" if same else "another order", same)
