@@ -32,9 +32,7 @@ def f1(candidate: Tensor, reference: Tensor, content: slice) -> float:
 class Reranker:
     def __init__(self, model: str, device: torch.device, layer: int | None = None, batch_size: int = 64) -> None:
         source = pretrained.locate(model)
-        config, tokenizer = pretrained.load_config(source), pretrained.load_tokenizer(source)
-        if config.is_encoder_decoder or tokenizer.pad_token is None:
-            raise InputError(f"{model} is not an encoder; `semtasks models` lists some that are")
+        config, tokenizer = pretrained.describe_encoder(source, model)
         depth, listed = config.num_hidden_layers, registry.lookup(source)
         # The layers that bert-score's authors tuned mostly lie three quarters of the way up.
         default = getattr(config, _LAYER_KEY, None) or (listed and listed.bertscore_layer) or round(depth * 0.75)

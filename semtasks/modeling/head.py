@@ -50,10 +50,7 @@ class Head(nn.Module, ABC, Generic[R]):
     def __init__(self, settings: Settings, source: str) -> None:
         super().__init__()
         self.settings, self.source = settings, source
-        self.configuration = pretrained.load_config(source)
-        tokenizer = pretrained.load_tokenizer(source)
-        if self.configuration.is_encoder_decoder or tokenizer.pad_token is None:
-            raise InputError(f"{settings.model} is not an encoder; `semtasks models` lists some that are")
+        self.configuration, tokenizer = pretrained.describe_encoder(source, settings.model)
         limit = pretrained.length_limit(self.configuration, tokenizer)
         if settings.max_length > limit:
             raise InputError(

@@ -96,6 +96,14 @@ def load_tokenizer(source: str) -> Any:
     return tokenizer
 
 
+def describe_encoder(source: str, name: str) -> tuple[Any, Any]:
+    """An encoder's configuration and tokenizer. `name` is what the user called it."""
+    config, tokenizer = load_config(source), load_tokenizer(source)
+    if config.is_encoder_decoder or tokenizer.pad_token is None:
+        raise InputError(f"{name} is not an encoder; `semtasks models` lists some that are")
+    return config, tokenizer
+
+
 def load_weights(auto_class: Any, source: str, config: Any) -> tuple[Any, set[str]]:
     """The model in float32, and the names of the weights that the checkpoint did not supply."""
     model, report = load(

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from semtasks.data.options import PathName, check_choice
 from semtasks.data.records import Task
 from semtasks.errors import InputError, first_line, quote
-from semtasks.runs.settings import Settings, load_recipe, resolve
+from semtasks.runs.settings import Settings, first_problem, load_recipe, resolve
 
 _HERE = Path(__file__).parent
 
@@ -86,8 +86,7 @@ class Profile(_Strict):
         try:
             return cls.model_validate({"name": path.stem} | tomllib.loads(path.read_text("utf-8-sig")))
         except ValidationError as error:
-            problem = error.errors()[0]
-            raise InputError(f"{path}: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
+            raise InputError(f"{path}: {first_problem(error)}") from None
         except ValueError as error:
             raise InputError(f"{path}: not a readable TOML file ({first_line(error)})") from None
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from semtasks.data.options import PathName
 from semtasks.data.writing import PARTIAL, check_creatable, remove, write_text
 from semtasks.errors import InputError, first_line
-from semtasks.runs.settings import Settings
+from semtasks.runs.settings import Settings, first_problem
 
 FORMAT_VERSION = 1
 _LOCK = ".lock"
@@ -64,8 +64,7 @@ class RunRecord(BaseModel):
                 )
             return cls.model_validate(content)
         except ValidationError as error:
-            problem = error.errors()[0]
-            raise InputError(f"{path} is damaged: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
+            raise InputError(f"{path} is damaged: {first_problem(error)}") from None
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged or not from semtasks ({first_line(error)})") from None
 

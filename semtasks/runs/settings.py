@@ -95,6 +95,12 @@ def applies(name: str, head: str) -> bool:
     return not extra or head in extra["heads"]
 
 
+def first_problem(error: ValidationError) -> str:
+    """Which field of a file is wrong, and how."""
+    problem = error.errors()[0]
+    return f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+
+
 def load_recipe(task: Task, recipe: PathName) -> dict[str, Any]:
     names = sorted(path.stem.removeprefix(f"{task}-") for path in RECIPES.glob(f"{task}-*.toml"))
     path = RECIPES / f"{task}-{recipe}.toml" if recipe in names else Path(recipe)
