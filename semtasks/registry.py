@@ -34,6 +34,7 @@ _MODELS = (
     ModelInfo("minilm", _ST + "all-MiniLM-L6-v2", 23, 1, 512, _SENTENCE),
     ModelInfo("minilm-multilingual", _ST + "paraphrase-multilingual-MiniLM-L12-v2", 118, 50, 512, _SENTENCE),
     ModelInfo("mpnet-multilingual", _ST + "paraphrase-multilingual-mpnet-base-v2", 278, 50, 512, _SENTENCE),
+    ModelInfo("granite-multilingual", "ibm-granite/granite-embedding-107m-multilingual", 107, 12, 512, _SENTENCE),
 )
 
 

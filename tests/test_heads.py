@@ -1,5 +1,6 @@
 """Each head against a plain transformers computation, or a formula worked by hand."""
 
+import itertools
 import math
 from dataclasses import replace
 
@@ -12,7 +13,9 @@ from helpers import PAIRS, QUESTIONS, load_head, read
 from semtasks import InputError
 from semtasks.choice.base import cross_entropy
 from semtasks.choice.classifier import uncertainty_loss
+from semtasks.choice.cloze import echoes
 from semtasks.data.records import Article, Pair, Question
+from semtasks.modeling.first_fit import minimise
 from semtasks.similarity import features
 from semtasks.similarity.base import cosine_loss, squared_error
 
@@ -74,10 +77,39 @@ def test_cloze_sums_the_log_probabilities_of_an_options_pieces(tiny, architectur
             text = record.question.replace("@placeholder", "[MASK]" * len(pieces))
             batch = tokenizer(text, record.article, return_tensors="pt")
             log_p = model(**batch).logits[batch.input_ids == tokenizer.mask_token_id].log_softmax(-1)
-            scores.append(log_p[range(len(pieces)), pieces].sum().item() + 0.5 * np.log(np.add(pieces, 20)).mean())
+            scores.append(log_p[range(len(pieces)), pieces].sum().item() + 0.5 * np.log(np.add(pieces, 20)).sum())
         expected += torch.tensor(scores).log_softmax(0).tolist()
     assert [len(example.inputs) for example in head.encode(records)] == [3, 1]
     assert np.log(predictions(head, records)) == pytest.approx(expected, abs=1e-4)
+
+
+def test_echoes_are_whole_words_and_stems_of_the_whole_article():
+    article = "It rained. " * 500 + "New York's Government fell."
+    options = ("government", "governor", "new york", "new jersey", "rain", "?")
+    assert echoes(Question("0", article, "@placeholder", options)) == [
+        (True, True), (False, True), (True, True), (False, False), (False, False), (False, False),
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize("echoed_is_right", [True, False])
+def test_cloze_learns_from_the_data_what_an_echo_means(tiny, echoed_is_right):
+    words = ["bridge", "town", "river", "school"]
+    records = [
+        Question("0", f"A {echoed}.", "The @placeholder.", (echoed, other), 0 if echoed_is_right else 1)
+        for echoed, other in itertools.permutations(words, 2)
+    ]
+    head = load_head("cloze", tiny(), features=True, frequency_weight=1.4)
+    head.fit(head.encode(records))
+    assert predictions(head, records).reshape(-1, 2).argmax(1).tolist() == [record.label for record in records]
+
+
+def test_the_first_fit_is_ridge_regression_where_the_loss_is_squared_error():
+    torch.manual_seed(0)
+    x, y, start = torch.randn(30, 4).double(), torch.randn(30).double(), torch.randn(4).double()
+    weights = start.clone().requires_grad_()
+    minimise(weights, lambda: (x @ weights - y).square(), 2.0)
+    expected = torch.linalg.solve(x.T @ x + 2 * torch.eye(4), x.T @ y + 2 * start)
+    torch.testing.assert_close(weights.detach(), expected, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("text", ["None here.", "@placeholder and @placeholder"])
@@ -159,7 +191,7 @@ def test_untrained_bi_scores_follow_sentence_transformers_cosines():
 
 
 def test_bi_is_symmetric_and_embeds_each_article_once(tiny):
-    head, records = load_head("bi", tiny(), features=True, tail=8), read(PAIRS)
+    head, records = load_head("bi", tiny(), features=True, centre=True, topics=True, tail=8), read(PAIRS)
     head.fit(head.encode(records))
     embedded, embed = [], head.train().embed
     head.embed = lambda inputs: embedded.extend(inputs) or embed(inputs)
@@ -167,6 +199,39 @@ def test_bi_is_symmetric_and_embeds_each_article_once(tiny):
     assert found[: len(records)] == pytest.approx(found[len(records) :], abs=1e-6)
     assert len(embedded) == 27
     assert np.corrcoef(found[: len(records)], [p.label for p in records])[0, 1] > 0.7
+
+
+def test_bi_with_centre_and_topics_by_hand(tiny):
+    head, records = load_head("bi", tiny(), centre=True, topics=True), read(PAIRS)
+    head.fit(head.encode(records))
+    model, weights = transformers.AutoModel.from_pretrained(tiny()), head.own["weights"][0].detach().numpy()
+    texts = [article.whole for pair in records for article in (pair.first, pair.second)]
+    batches = (head.vocabulary.tokenizer(text, truncation=True, max_length=96, return_tensors="pt") for text in texts)
+    vectors = np.array([model(**batch).last_hidden_state[0].mean(0).detach().numpy() for batch in batches])
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    vectors -= vectors.mean(0)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    u, v, topics = vectors[::2], vectors[1::2], weights[-vectors.shape[1] :]
+    z = weights[0] * ((u * v).sum(1) - 0.5) + weights[1] + 0.2 * (u + v) @ topics
+    assert np.abs(topics).max() > 0.01
+    assert predictions(head, records) == pytest.approx(np.clip(2.5 - 1.6 * np.tanh(z / 2), 1, 4), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "same", "other"),
+    [
+        ("bi", {"features": True}, {"features": True, "topics": True}),
+        ("bi", {"features": True}, {}),
+        ("cloze", {}, {"features": True}),
+    ],
+)
+def test_a_last_layer_is_continued_only_under_the_settings_that_it_was_fitted_with(runs, capsys, name, same, other):
+    source = str(runs(name) / "model")
+    capsys.readouterr()
+    assert load_head(name, source, **same).restored
+    assert "afresh" not in capsys.readouterr().err
+    assert not load_head(name, source, **other).restored
+    assert "afresh" in capsys.readouterr().err
 
 
 def test_features_find_what_is_shared_and_do_not_punish_other_scripts(tiny):

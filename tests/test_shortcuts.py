@@ -92,12 +92,25 @@ def test_training_only_the_used_embeddings_changes_no_weight(tiny):
 @pytest.mark.parametrize("name", DEV)
 def test_a_step_never_reads_a_value_back_from_the_device(tiny, name):
     """Tensors on the meta device have no values, so anything that would make the host wait raises."""
-    head = load_head(name, tiny("roberta"), siamese=True, features=True, frequency_weight=1.0).train()
+    extras = dict.fromkeys(["siamese", "features", "centre", "topics"], True)
+    head = load_head(name, tiny("roberta"), frequency_weight=1.0, **extras).train()
     examples = head.encode(read(DEV[name])[:4])
     head.to("meta")
     with pytest.raises(RuntimeError):
         head.losses(examples).sum().item()
     assert loss_and_gradients(head, examples)[1]
+
+
+def test_a_frozen_encoders_vectors_are_reused_in_training(tiny):
+    head = load_head("bi", tiny(), centre=True, topics=True, train_layers=0)
+    head.encoder.freeze_below(0)
+    examples = head.encode(read(PAIRS))
+    head.fit(examples)
+    embed, head.embed = head.embed, None
+    found = loss_and_gradients(head.train(), examples[:4])
+    head.embed = embed
+    head._vectors.clear()
+    torch.testing.assert_close(found, loss_and_gradients(head, examples[:4]), atol=1e-4, rtol=1e-3)
 
 
 def test_int8_is_close_and_independent_of_the_batch():

@@ -1,35 +1,40 @@
 """Fill the placeholder with a masked language model's own head: one pass for all options, and useful untrained.
 
-    score(option) = sum_j log P(piece_j | k masks) + w * rarity(option)
+    score(option) = w . [sum_j log P(piece_j | k masks), sum_j rarity(piece_j), in the article, its stem is]
 
 An option of k pieces is read at k masks, so a question costs one pass for each distinct k among its options.
-The second term offsets a language model's liking for common words.
+Rarity offsets a language model's liking for common and short words.
 """
 
 import math
+import re
 from collections.abc import Sequence
-from statistics import fmean
 from typing import Any, NamedTuple
 
 import torch
 import transformers
 from torch import Tensor, nn
 
+from semtasks import console
 from semtasks.choice.base import ChoiceHead, by_question
 from semtasks.data.records import PLACEHOLDER, Question
 from semtasks.errors import InputError
-from semtasks.modeling import pretrained
+from semtasks.modeling import first_fit, pretrained
 from semtasks.modeling.devices import full_precision, put
 from semtasks.modeling.head import Example, all_inputs
 from semtasks.modeling.tokens import Ids
 
 _OTHER_HEAD = "train with --head classifier"
+_QUESTIONS_FOR_FIRST_FIT = 200
+_RIDGE = 0.1
+_WORD = re.compile(r"\w+")
 
 
 class Gap(NamedTuple):
     before: Ids
     after: Ids
     options: list[Ids]
+    echoes: Sequence[tuple[bool, ...]]
 
     @property
     def widths(self) -> list[int]:
@@ -38,7 +43,15 @@ class Gap(NamedTuple):
 
 def rarity(pieces: Ids) -> float:
     """Vocabularies are in order of falling frequency, so by Zipf's law log(id) is -log(frequency), up to a constant."""
-    return fmean(math.log(piece + 20) for piece in pieces)
+    return sum(math.log(piece + 20) for piece in pieces)
+
+
+def echoes(question: Question) -> list[tuple[bool, bool]]:
+    """For each option, whether the whole article has its words, and whether it has their first five letters."""
+    words = set(_WORD.findall(question.article.casefold()))
+    stems = {word[:5] for word in words}
+    options = (_WORD.findall(option.casefold()) or [""] for option in question.options)
+    return [(words.issuperset(option), stems.issuperset(word[:5] for word in option)) for option in options]
 
 
 class ClozeHead(ChoiceHead):
@@ -56,8 +69,8 @@ class ClozeHead(ChoiceHead):
         model, missing = pretrained.load_weights(transformers.AutoModelForMaskedLM, self.source, self.configuration)
         if missing:
             raise self._no_language_model()
-        if self.settings.frequency_weight:
-            self.own["frequency_weight"] = nn.Parameter(torch.tensor(self.settings.frequency_weight))
+        weights = [1.0, self.settings.frequency_weight] + [0.0, 0.0] * self.settings.features
+        self.own["weights"] = nn.Parameter(torch.tensor(weights))
         return model
 
     def _gap(self, record: Question) -> Gap:
@@ -72,7 +85,8 @@ class ClozeHead(ChoiceHead):
         before, after, *options = self.vocabulary.encode(
             [parts[0].rstrip(), parts[1], *(space + option for option in record.options)]
         )
-        return Gap(before, after, [pieces or [self.vocabulary.tokenizer.unk_token_id] for pieces in options])
+        options = [pieces or [self.vocabulary.tokenizer.unk_token_id] for pieces in options]
+        return Gap(before, after, options, echoes(record) if self.settings.features else [()] * len(options))
 
     def check(self, records: Sequence[Question]) -> None:
         overhead = self.vocabulary.overhead(2)
@@ -90,11 +104,12 @@ class ClozeHead(ChoiceHead):
             examples.append(Example(inputs, record.label, gap))
         return examples
 
-    def outputs(self, examples: Sequence[Example]) -> Tensor:
+    def _evidence(self, examples: Sequence[Example]) -> Tensor:
+        """[all options, weights]."""
         read: list[range] = []
         pieces: list[tuple[int, int, int]] = []  # which option, which mask, which token
         normalised: list[int] = []
-        rarities: list[float] = []
+        known: list[tuple[float, ...]] = []
         masks = 0
         for gap in (example.detail for example in examples):
             start, first = self.vocabulary.offset + len(gap.before), {}
@@ -103,15 +118,35 @@ class ClozeHead(ChoiceHead):
                 first[width], masks = masks, masks + width
             if len(gap.widths) > 1:  # options that share their masks share a normaliser, which the softmax cancels
                 normalised += range(first[gap.widths[0]], masks)
-            for option in gap.options:
-                pieces += [(len(rarities), first[len(option)] + j, token) for j, token in enumerate(option)]
-                rarities.append(rarity(option))
+            for option, echo in zip(gap.options, gap.echoes, strict=True):
+                pieces += [(len(known), first[len(option)] + j, token) for j, token in enumerate(option)]
+                known.append((rarity(option) if self.settings.frequency_weight else 0.0, *echo))
         states = self.encoder.word_states(all_inputs(examples), read).float()  # [masks, size]
         with full_precision(self.device):
-            scores = self._log_probabilities(states, pieces, normalised, len(rarities))
-        if "frequency_weight" in self.own:
-            scores = scores + self.own["frequency_weight"] * put(rarities, self.device, torch.float32)
+            scores = self._log_probabilities(states, pieces, normalised, len(known))
+        return torch.cat([scores[:, None], put(known, self.device, torch.float32)], 1)
+
+    def _scores(self, evidence: Tensor, examples: Sequence[Example]) -> Tensor:
+        scores = (evidence * self.own["weights"]).sum(1)
         return by_question(scores, [len(example.detail.options) for example in examples])
+
+    def outputs(self, examples: Sequence[Example]) -> Tensor:
+        return self._scores(self._evidence(examples), examples)
+
+    def fit(self, examples: Sequence[Example]) -> None:
+        if not self.settings.features or self.restored:
+            return
+        sample = first_fit.spread(examples, _QUESTIONS_FOR_FIRST_FIT)
+
+        def by_example(batch: list[Example]) -> Sequence[Tensor]:
+            return self._evidence(batch).split([len(example.detail.options) for example in batch])
+
+        with console.Meter("Fitting the features", len(sample), "questions") as meter:
+            found = self.in_batches(sample, [example.size for example in sample], by_example, 32, meter.advance)
+        evidence = torch.cat(found).to(self.device)
+        first_fit.minimise(
+            self.own["weights"], lambda: self.option_losses(self._scores(evidence, sample), sample), _RIDGE
+        )
 
     def _log_probabilities(
         self, states: Tensor, pieces: list[tuple[int, int, int]], normalised: list[int], options: int

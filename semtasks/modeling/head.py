@@ -12,6 +12,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from semtasks import console
 from semtasks.data.records import Pair, Question
 from semtasks.errors import InputError, first_line
 from semtasks.modeling import devices, pretrained
@@ -98,9 +99,12 @@ class Head(nn.Module, ABC, Generic[R]):
             saved = load_file(path) if path.is_file() else {}
         except SafetensorError as error:
             raise InputError(f"{path} is damaged ({first_line(error)})") from None
-        self.restored = {name for name in saved if name in self.own}
-        for name in self.restored:
-            self.own[name].data = saved[name].clone()
+        # They were fitted together, so it is all of them or none.
+        self.restored = _shapes(saved) == _shapes(self.own)
+        if self.restored:
+            self.own.load_state_dict(saved)
+        elif saved and self.own:
+            console.warn(f"the last layer of {self.settings.model} was fitted under other settings, and starts afresh")
         self.eval()
 
     def save(self, folder: Path) -> None:
@@ -125,7 +129,7 @@ class Head(nn.Module, ABC, Generic[R]):
         self,
         items: Sequence[T],
         sizes: Sequence[int],
-        compute: Callable[[list[T]], Tensor],
+        compute: Callable[[list[T]], Iterable[Tensor]],
         batch_size: int,
         tick: Tick,
     ) -> list[Tensor]:
@@ -135,10 +139,14 @@ class Head(nn.Module, ABC, Generic[R]):
         done: list[tuple[int, np.ndarray]] = []
         with torch.no_grad(), devices.autocast(self.device):
             for batch in devices.my_share(batches):
-                rows = compute([items[position] for position in batch]).float().cpu().numpy()
+                rows = [row.float().cpu().numpy() for row in compute([items[position] for position in batch])]
                 done.extend(zip(batch, rows, strict=True))
                 tick(len(batch) * devices.world_size())
         return [torch.from_numpy(row) for _, row in sorted(devices.gather(done), key=lambda entry: entry[0])]
+
+
+def _shapes(weights: dict[str, Tensor] | nn.ParameterDict) -> dict[str, torch.Size]:
+    return {name: value.shape for name, value in weights.items()}
 
 
 def all_inputs(examples: Iterable[Example]) -> list[Tokens]:

@@ -12,7 +12,7 @@ from semtasks.runs.settings import HEAD_NAMES, Settings, resolve
 
 BATCH_SIZE = 32
 _UNTRAINED: dict[Task, dict[str, object]] = {
-    "mc": {"head": "cloze", "max_length": 256, "frequency_weight": 1.0},
+    "mc": {"head": "cloze", "max_length": 256, "frequency_weight": 1.4},
     "sim": {"head": "bi", "max_length": 128},
 }
 

@@ -43,6 +43,7 @@ class Settings(BaseModel):
     seed: int = Field(default=42, ge=0, lt=2**32)
     limit: int | None = Field(default=None, ge=1)
     keep: Literal["best", "last"] = "best"
+    features: bool = _only("cloze", "bi", default=False)
 
     label_smoothing: float = _only("classifier", "cloze", default=0.0, ge=0, lt=1)
     rerank: bool = _only("classifier", "cloze", default=False)
@@ -58,7 +59,8 @@ class Settings(BaseModel):
     tail: int = _only("cross", "bi", default=0, ge=0)
     overall_weight: float = _only("cross", "bi", default=1.0, gt=0, le=1)
     r_drop: float = _only("cross", "bi", default=0.0, ge=0)
-    features: bool = _only("bi", default=False)
+    centre: bool = _only("bi", default=False)
+    topics: bool = _only("bi", default=False)
 
     @field_validator("markers")
     @classmethod

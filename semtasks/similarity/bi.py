@@ -1,8 +1,9 @@
 """Embed each article once, and score a pair from the two vectors: symmetric, and useful untrained.
 
-    z = a (cos - 0.5) + b + w . (features - their training means)
+    z = a (u . v - 0.5) + b + w . (features - their training means) + t . (u + v)
     score = 2.5 - 1.6 tanh(z / 2)
 
+u and v are the articles' unit vectors, seen from the training articles' mean if `centre` is set. t is `topics`.
 Pairs across languages have their own w, and corrections to a and b. A feature that is no evidence adds nothing.
 """
 
@@ -15,10 +16,11 @@ import numpy as np
 import torch
 import transformers
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 
 from semtasks import console
 from semtasks.data.records import ASPECTS, Pair
-from semtasks.modeling import pretrained
+from semtasks.modeling import first_fit, pretrained
 from semtasks.modeling.devices import full_precision, put
 from semtasks.modeling.head import Example, Tick, all_inputs
 from semtasks.modeling.tokens import Tokens, head_and_tail
@@ -27,8 +29,9 @@ from semtasks.similarity.base import SimilarityHead, squared_error
 
 _POOLING_KEY = "semtasks_pooling"
 _REMEMBERED_ARTICLES = 8192
-_PAIRS_FOR_FIRST_FIT = 300
+_PAIRS_FOR_FIRST_FIT = 1500
 _RIDGE = 0.3
+_TOPIC_SCALE = 0.2  # small, so that the ridge holds these many weights back more than the rest
 
 
 class Surface(NamedTuple):
@@ -37,6 +40,10 @@ class Surface(NamedTuple):
     complete: bool
     across: bool = False
     features: np.ndarray = np.full(2 * len(features.NAMES), np.nan)
+
+
+def _key(tokens: Tokens) -> bytes:
+    return hashlib.blake2b(np.array(tokens.ids).tobytes(), digest_size=16).digest()
 
 
 class BiHead(SimilarityHead):
@@ -50,11 +57,14 @@ class BiHead(SimilarityHead):
             )
         setattr(config, _POOLING_KEY, pooling or "mean")
         # The columns are those of `_evidence`. The slope suits the sentence-transformers models' cosines.
-        weights = torch.zeros(1 + len(ASPECTS), 4 + 2 * len(features.NAMES))
+        topics = config.hidden_size if self.settings.topics else 0
+        weights = torch.zeros(1 + len(ASPECTS), 4 + 2 * len(features.NAMES) + topics)
         weights[:, 0] = 6.0
         self.own["weights"] = nn.Parameter(weights)
         if self.settings.features:
             self.own["means"] = nn.Parameter(torch.zeros(2 * len(features.NAMES)), requires_grad=False)
+        if self.settings.centre:
+            self.own["centre"] = nn.Parameter(torch.zeros(config.hidden_size), requires_grad=False)
         self._profiler = features.Profiler(self.vocabulary)
         self._vectors: OrderedDict[bytes, Tensor] = OrderedDict()
         return pretrained.load_weights(transformers.AutoModel, self.source, config)[0]
@@ -87,26 +97,40 @@ class BiHead(SimilarityHead):
             put(np.array(column), self.device, torch.float32)
             for column in zip(*(example.detail for example in examples), strict=True)
         )
-        cosines = (torch.cosine_similarity(vectors[::2], vectors[1::2]) - 0.5) * complete
-        centred = (found - self.own.get("means", 0)).nan_to_num()
-        return torch.cat([torch.stack([cosines, torch.ones_like(cosines), cosines * across, across], 1), centred], 1)
+        first, second = normalize(normalize(vectors) - self.own.get("centre", 0)).unflatten(0, (-1, 2)).unbind(1)
+        cosines = ((first * second).sum(1) - 0.5) * complete
+        columns = [torch.stack([cosines, torch.ones_like(cosines), cosines * across, across], 1)]
+        columns.append((found - self.own.get("means", 0)).nan_to_num())
+        if self.settings.topics:
+            columns.append((first + second) * complete[:, None] * _TOPIC_SCALE)
+        return torch.cat(columns, 1)
 
     def _scores(self, evidence: Tensor) -> Tensor:
         with full_precision(self.device):
             # A little beyond 1 and 4, so that both can be reached.
             return 2.5 - 1.6 * torch.tanh(evidence @ self.own["weights"][: self.width].T / 2)
 
+    @property
+    def _frozen(self) -> bool:
+        return self.settings.train_layers == 0
+
     def outputs(self, examples: Sequence[Example]) -> Tensor:
-        return self._scores(self._evidence(self.embed(all_inputs(examples)), examples))
+        inputs = all_inputs(examples)
+        known = [self._vectors[key] for key in map(_key, inputs) if key in self._vectors] if self._frozen else []
+        vectors = torch.stack(known).to(self.device) if len(known) == len(inputs) else self.embed(inputs)
+        return self._scores(self._evidence(vectors, examples))
 
     def train(self, mode: bool = True) -> "BiHead":
-        if mode:
+        super().train(mode)
+        if self._frozen:
+            self.encoder.eval()  # without dropout, an article's vector stays the same
+        elif mode:
             self._vectors.clear()  # the weights are about to change
-        return super().train(mode)
+        return self
 
     def _remembered(self, inputs: Sequence[Tokens], batch_size: int, tick: Tick) -> Tensor:
         """`embed`, once for each distinct article."""
-        keys = [hashlib.blake2b(np.array(tokens.ids).tobytes(), digest_size=16).digest() for tokens in inputs]
+        keys = [_key(tokens) for tokens in inputs]
         fresh = {key: tokens for key, tokens in zip(keys, inputs, strict=True) if key not in self._vectors}
         sizes = [len(tokens.ids) for tokens in fresh.values()]
         found = self.in_batches(list(fresh.values()), sizes, self.embed, 2 * batch_size, lambda n: tick(n / 2))
@@ -124,31 +148,23 @@ class BiHead(SimilarityHead):
         return [self.decode(record, row) for record, row in zip(records, outputs.cpu(), strict=True)]
 
     def fit(self, examples: Sequence[Example]) -> None:
-        """Fit the last layer on a sample first, so that the encoder learns only what the features can't tell."""
         super().fit(examples)
-        if not self.settings.features or "means" in self.restored:
+        settings = self.settings
+        if self.restored or not (settings.features or settings.centre or settings.topics):
             return
-        found = put(np.array([example.detail.features for example in examples]), self.device, torch.float32)
-        self.own["means"].copy_(found.nanmean(0).nan_to_num())
         within, across = ([example for example in examples if example.detail.across == kind] for kind in (False, True))
-        sample = _spread(within, _PAIRS_FOR_FIRST_FIT) + _spread(across, _PAIRS_FOR_FIRST_FIT // 3)
-        with console.Meter("Fitting the features", len(sample), "pairs") as meter:
-            evidence = self._evidence(self._remembered(all_inputs(sample), 32, meter.advance), sample)
+        sample = first_fit.spread(within, _PAIRS_FOR_FIRST_FIT) + first_fit.spread(across, _PAIRS_FOR_FIRST_FIT // 3)
+        with console.Meter("Fitting the last layer", len(sample), "pairs") as meter:
+            vectors = self._remembered(all_inputs(sample), 32, meter.advance)
+        if settings.features:
+            found = put(np.array([example.detail.features for example in examples]), self.device, torch.float32)
+            self.own["means"].copy_(found.nanmean(0).nan_to_num())
+        if settings.centre:
+            self.own["centre"].copy_(normalize(vectors).mean(0))
+        evidence = self._evidence(vectors, sample)
         targets = put([example.target for example in sample], self.device, torch.float32)
-        weights, start = self.own["weights"], self.own["weights"].detach().clone()
-        optimizer = torch.optim.LBFGS([weights], max_iter=200, line_search_fn="strong_wolfe")
 
-        def loss() -> Tensor:
-            optimizer.zero_grad()
-            errors = squared_error(self._scores(evidence), targets, 1 / self.width).sum() * self.width
-            total = (errors + _RIDGE * (weights - start).square().sum()) / len(sample)
-            total.backward()
-            return total.detach()
+        def losses() -> Tensor:
+            return squared_error(self._scores(evidence), targets, 1 / self.width) * self.width
 
-        optimizer.step(loss)
-        optimizer.zero_grad()
-
-
-def _spread(examples: list[Example], most: int) -> list[Example]:
-    """Evenly from the whole list, since files are often sorted by language."""
-    return [examples[at] for at in np.linspace(0, len(examples) - 1, min(most, len(examples)), dtype=int)]
+        first_fit.minimise(self.own["weights"], losses, _RIDGE)
