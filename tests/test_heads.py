@@ -83,6 +83,13 @@ def test_cloze_sums_the_log_probabilities_of_an_options_pieces(tiny, architectur
     assert np.log(predictions(head, records)) == pytest.approx(expected, abs=1e-4)
 
 
+@pytest.mark.parametrize(("train_length", "expected"), [(None, 96), (40, 40), (200, 96), (8, 11)])
+def test_train_length_cuts_the_article_in_training_alone_and_never_the_question(tiny, train_length, expected):
+    records = [Question("0", "The bridge was closed. " * 50, "The bridge was closed. The @placeholder.", ("town",), 0)]
+    head = load_head("cloze", tiny(), train_length=train_length)
+    assert (head.encode_for_training(records)[0].size, head.encode(records)[0].size) == (expected, 96)
+
+
 def test_echoes_are_whole_words_and_stems_of_the_whole_article():
     article = "It rained. " * 500 + "New York's Government fell."
     options = ("government", "governor", "new york", "new jersey", "rain", "?")

@@ -94,12 +94,19 @@ class ClozeHead(ChoiceHead):
         self.check_lengths(records, [len(gap.before) + gap.widths[-1] + len(gap.after) + overhead for gap in gaps])
 
     def encode(self, records: Sequence[Question]) -> list[Example]:
+        return self._encode(records, self.settings.max_length)
+
+    def encode_for_training(self, records: Sequence[Question]) -> list[Example]:
+        settings = self.settings
+        return self._encode(records, min(settings.train_length or settings.max_length, settings.max_length))
+
+    def _encode(self, records: Sequence[Question], length: int) -> list[Example]:
         vocabulary = self.vocabulary
-        room, mask = self.settings.max_length - vocabulary.overhead(2), [vocabulary.tokenizer.mask_token_id]
+        room, mask = length - vocabulary.overhead(2), [vocabulary.tokenizer.mask_token_id]
         examples = []
         for record, article in zip(records, vocabulary.encode([r.article for r in records], room), strict=True):
             gap = self._gap(record)
-            context = article[: room - len(gap.before) - gap.widths[-1] - len(gap.after)]
+            context = article[: max(room - len(gap.before) - gap.widths[-1] - len(gap.after), 0)]
             inputs = [vocabulary.join(gap.before + mask * width + gap.after, context) for width in gap.widths]
             examples.append(Example(inputs, record.label, gap))
         return examples

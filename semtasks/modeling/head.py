@@ -80,6 +80,9 @@ class Head(nn.Module, ABC, Generic[R]):
     @abstractmethod
     def encode(self, records: Sequence[R]) -> list[Example]: ...
 
+    def encode_for_training(self, records: Sequence[R]) -> list[Example]:
+        return self.encode(records)
+
     @abstractmethod
     def outputs(self, examples: Sequence[Example]) -> Tensor:
         """[examples, options or scores]."""

@@ -73,7 +73,7 @@ def train(
             reranker = Reranker(settings.rerank_model, device)
             writers[folder.reranker] = reranker.save
             _rerank(corpus, reranker, folder.checkpoints / "reranked.json")
-        examples = head.encode(corpus.train)
+        examples = head.encode_for_training(corpus.train)
         head.fit(examples)
         accumulate = _accumulation(head, examples, record, options)
         if console.is_main_process():

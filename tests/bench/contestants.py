@@ -1,14 +1,6 @@
-"""One contestant on one job, in a process of its own so that its peak memory is its own. Prints JSON."""
+"""What each contestant of the benchmark does in a turn."""
 
-import itertools
-import json
-import resource
-import statistics
-import sys
-import time
-from contextlib import suppress
-from pathlib import Path
-from types import SimpleNamespace
+import tempfile
 
 import torch
 import transformers
@@ -26,39 +18,21 @@ from semtasks.runs.folder import RunFolder
 from semtasks.training.commands import choose_settings
 
 
-class Enough(Exception):
-    pass
+def each_step(turn, train, **known):
+    register_optimizer_step_post_hook(lambda *_: turn.end(**known))
+    train()
 
 
-def clock():
-    if torch.cuda.is_available():
-        torch.cuda.synchronize()
-    return time.perf_counter()
-
-
-def median_step(job, train):
-    """The time between optimizer steps. The first step, which allocates, is not counted."""
-    times = []
-
-    def record(*_):
-        times.append(clock())
-        if len(times) > job.steps:
-            raise Enough
-
-    register_optimizer_step_post_hook(record)
-    with suppress(Enough):
-        train()
-    return {"seconds": statistics.median(b - a for a, b in itertools.pairwise(times))}
-
-
-def median_call(job, call, records):
+def each_call(job, turn, call, **known):
+    records = read(job)[: job.rows]
     call(records[:2])
-    times = []
-    for _ in range(job.repeats):
-        start = clock()
-        values = call(records)
-        times.append(clock() - start)
-    return {"seconds": statistics.median(times), "values": values}
+    turn.end()
+    while True:
+        turn.end(values=call(records), **known)
+
+
+def read(job):
+    return DataFile(job.data).labelled()
 
 
 def our_head(job):
@@ -108,19 +82,18 @@ def stock_trainer(job, records, **arguments):
     return transformers.Trainer(model, settings, collator, [encode(record) for record in records]), encode
 
 
-def train_ours(job, records):
-    train = semtasks.train_mc if job.task == "mc" else semtasks.train_sim
+def train_ours(job, turn):
+    train, records = semtasks.train_mc if job.task == "mc" else semtasks.train_sim, read(job)
     flags = {"model": job.model, "head": job.head, "max_length": job.length, "batch_size": job.batch, "lr": 2e-5}
-    out = Path(job.folder, "run")
-    found = median_step(job, lambda: train(train=job.data, dev=job.data, out=out, device=job.device, **flags))
-    return found | {"flops": 3 * our_flops(job, records) * job.batch / len(records)}
+    flags |= {"train": job.data, "dev": job.data, "out": tempfile.mkdtemp(dir=job.folder), "device": job.device}
+    each_step(turn, lambda: train(**flags), flops=3 * our_flops(job, records) * job.batch / len(records))
 
 
-def train_peer(job, records):
-    return median_step(job, stock_trainer(job, records, learning_rate=2e-5)[0].train)
+def train_peer(job, turn):
+    each_step(turn, stock_trainer(job, read(job), learning_rate=2e-5)[0].train)
 
 
-def predict_ours(job, records, int8=False):
+def predict_ours(job, turn, int8=False):
     head = our_head(job)
     head.load()
     head.to(devices.choose(job.device))
@@ -131,18 +104,16 @@ def predict_ours(job, records, int8=False):
         predictions = (prediction for _, prediction in Predictor([Member(head)], job.batch).run(rows, len(rows)))
         return [value for p in predictions for value in p.probabilities or [p.value]]
 
-    return median_call(job, call, records[: job.rows]) | (
-        {} if int8 else {"flops": our_flops(job, records[: job.rows])}
-    )
+    each_call(job, turn, call, **({} if int8 else {"flops": our_flops(job, read(job)[: job.rows])}))
 
 
-def predict_int8(job, records):
-    return predict_ours(job, records, int8=True)
+def predict_int8(job, turn):
+    predict_ours(job, turn, int8=True)
 
 
-def predict_peer(job, records):
+def predict_peer(job, turn):
     if job.task == "mc":
-        trainer, encode = stock_trainer(job, records[:1])
+        trainer, encode = stock_trainer(job, read(job)[:1])
 
         def call(rows):
             return torch.tensor(trainer.predict(list(map(encode, rows))).predictions).softmax(1).flatten().tolist()
@@ -155,15 +126,15 @@ def predict_peer(job, records):
             with devices.autocast(torch.device(job.device)):
                 return model.predict([pair.texts for pair in rows], batch_size=job.batch).clip(1, 4).tolist()
 
-    return median_call(job, call, records[: job.rows])
+    each_call(job, turn, call)
 
 
-def rerank_ours(job, records):
+def rerank_ours(job, turn):
     reranker = Reranker(job.model, devices.choose(job.device), job.layer)
-    return median_call(job, lambda rows: [record.article for record in reranker.rerank(rows)], records[: job.rows])
+    each_call(job, turn, lambda rows: [record.article for record in reranker.rerank(rows)])
 
 
-def rerank_peer(job, records):
+def rerank_peer(job, turn):
     from bert_score import BERTScorer
 
     scorer = BERTScorer(job.model, job.layer, device=job.device, batch_size=64)
@@ -174,26 +145,24 @@ def rerank_peer(job, records):
         scores = iter(scorer.score([piece for pieces in split for piece in pieces], questions)[2].tolist())
         return [" ".join(sorted(pieces, key=lambda _: -next(scores))) for pieces in split]
 
-    return median_call(job, call, records[: job.rows])
+    each_call(job, turn, call)
 
 
-def quality_ours(job, _):
+def quality_ours(job, turn):
     """The whole call: reading, loading, training, scoring dev and saving."""
-    start, out = clock(), Path(job.folder, "quick")
-    run = semtasks.train_sim(train=job.train, dev=job.dev, out=out, device=job.device, **job.settings)
-    return {"seconds": clock() - start, "pearson": run.score}
+    turn.end()
+    while True:
+        out = tempfile.mkdtemp(dir=job.folder)
+        run = semtasks.train_sim(train=job.train, dev=job.dev, out=out, device=job.device, **job.settings)
+        turn.end(pearson=run.score)
 
 
-def matrix_rate(job, _):
+def matrix_rate(job, turn):
     dtype = devices.half_precision(torch.device(job.device)) or torch.float32
-    size = 2048 if job.device == "cpu" else 8192
+    size, products = (2048 if job.device == "cpu" else 8192), 8
     matrix = torch.randn(size, size, dtype=dtype, device=job.device)
-    found = median_call(SimpleNamespace(repeats=15), lambda _: len(matrix @ matrix), [])
-    return {"seconds": found["seconds"], "flops": 2 * size**3}
-
-
-if __name__ == "__main__":
-    job = SimpleNamespace(**json.loads(sys.argv[2]))
-    result = globals()[sys.argv[1]](job, DataFile(job.data).labelled())
-    resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print("\n" + json.dumps(result | {"peak": torch.cuda.max_memory_allocated() if job.device == "cuda" else resident}))
+    product = torch.empty_like(matrix)
+    while True:
+        for _ in range(products):
+            torch.mm(matrix, matrix, out=product)
+        turn.end(flops=products * 2 * size**3)

@@ -1,17 +1,16 @@
 """`make bench`: semtasks and each peer in turn, on the same data, model, length and batch size."""
 
 import argparse
-import json
 import math
 import multiprocessing
-import subprocess
-import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from statistics import median
 
 from semtasks.data.reading import DataFile
 from tests.bench import inputs
+from tests.bench.turns import race
 
 ROOT = Path(__file__).parent.parent.parent
 QUICK = {"recipe": "fast", "max_length": 56, "train_layers": 4, "lr": 2e-4, "epochs": 1}
@@ -27,20 +26,48 @@ def prepare(folder, kind):
     return models, torch.cuda.get_device_name() if torch.cuda.is_available() else None
 
 
-def measure(contestant, job):
-    command = [sys.executable, "-m", "tests.bench.contestants", contestant, json.dumps(job)]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
-    if done.returncode:
-        sys.exit(f"{contestant} failed:\n{done.stderr}")
-    return json.loads(done.stdout.splitlines()[-1])
+def show(work, ours, peer, target, matrices, check="", held=True):
+    """A ratio is taken within each round, and the median over the rounds."""
+    ratios = sorted(theirs.seconds / mine.seconds for mine, theirs in zip(ours, peer, strict=True))
+    cells = [work, *(f"{median(turn.seconds for turn in turns):.3g}" for turns in (ours, peer))]
+    cells += [f"{median(ratios):.2f}" + (f" ({ratios[0]:.2f} to {ratios[-1]:.2f})" if ratios[1:] else "")]
+    cells += [f"{target}, {'met' if median(ratios) >= target and held else 'missed'}"]
+    cells += [f"{ours[-1].peak / 1e9:.1f}, {peer[-1].peak / 1e9:.1f}", ""]
+    if hasattr(ours[0], "flops"):
+        rates = [turn.flops / turn.seconds for turn in matrices]
+        share = median(turn.flops / turn.seconds / rate for turn, rate in zip(ours, rates, strict=True))
+        cells[-1] = f"{share:.0%} of {median(rates) / 1e9:.0f}"
+    print("|", " | ".join([*cells, check]), "|", flush=True)
 
 
-def show(work, ours, peer, target, rate, check="", held=True):
-    ratio = peer["seconds"] / ours["seconds"]
-    share = f"{ours['flops'] / ours['seconds'] / rate:.0%}" if "flops" in ours else ""
-    cells = [work, f"{ours['seconds']:.3g}", f"{peer['seconds']:.3g}", f"{ratio:.2f}", target]
-    cells += ["met" if ratio >= target and held else "missed", f"{ours['peak'] / 1e9:.1f}, {peer['peak'] / 1e9:.1f}"]
-    print("|", " | ".join(map(str, [*cells, share, check])), "|", flush=True)
+def contest(entries, rounds):
+    """The machine's matrix-multiply rate is measured in every round too, and comes last."""
+    return race([*entries, ("matrix_rate", entries[0][1])], rounds)
+
+
+def show_training(work, ours, peer, matrices):
+    show(work, ours, peer, 1.3, matrices, held=ours[-1].peak <= peer[-1].peak)
+
+
+def time_to_quality(sim, data):
+    """The peer's epoch is its median step, taken before and after our run, times the steps of an epoch."""
+    files = {name: str(data / f"news/{name}.csv") for name in ("train", "dev")}
+    [before] = race([("train_peer", sim)], 3)
+    [ours] = race([("quality_ours", sim | files | {"settings": QUICK})], 1)
+    [after] = race([("train_peer", sim)], 3)
+    epoch, pearson = after[-1], ours[0].pearson
+    epoch.seconds = median(turn.seconds for turn in before + after)
+    epoch.seconds *= math.ceil(len(DataFile(files["train"]).labelled()) / sim["batch"])
+    show("Time to Pearson 0.779", ours, [epoch], 10, [], f"Pearson {pearson:.3f}", pearson >= 0.779)
+
+
+def predictions(job, repeats):
+    kinds = [("predict_ours", "", 1.15), ("predict_int8", " --int8", 2)][: 2 if job["device"] == "cpu" else 1]
+    peer, *found, matrices = contest([("predict_peer", job), *((kind[0], job) for kind in kinds)], repeats)
+    for (_, flag, target), ours in zip(kinds, found, strict=True):
+        gap = max(abs(a - b) for a, b in zip(ours[0].values, peer[0].values, strict=True))
+        exact = bool(flag) or job["device"] != "cpu" or gap < 1e-4
+        show(f"predict{flag}, {job['head']} head", ours, peer, target, matrices, f"within {gap:.0e}", exact)
 
 
 def run(options, folder):
@@ -50,48 +77,38 @@ def run(options, folder):
     # In a child, since on Linux a contestant's peak memory would start from this process's.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         models, gpu = pool.submit(prepare, folder, options.models).result()
-    job = {"folder": str(folder), "device": "cuda" if gpu else "cpu", "steps": options.steps, "batch": 8}
-    job["repeats"] = options.repeats
+    job = {"folder": str(folder), "device": "cuda" if gpu else "cpu", "batch": 8}
     sim = job | {"task": "sim", "head": "cross", "model": models["sim"], "length": 256, "rows": 24}
     mc = job | {"task": "mc", "head": "classifier", "model": models["mc"], "length": 128, "rows": 16}
     for task in (sim, mc):
         task.update(data=str(folder / f"{task['task']}.jsonl"), rows=task["rows"] * (8 if gpu else 1))
-    matrices = measure("matrix_rate", sim)
-    rate, only = matrices["flops"] / matrices["seconds"], options.only
-    print(f"{gpu or 'CPU'}: {rate / 1e9:.0f} GFLOP/s; {options.models} models; {'real' if real else 'sample'} data\n")
-    print("| Work | Ours, s | Peer, s | Ratio | Target | | Peak GB: ours, peer | Share of matrix rate | Check |")
-    print("| --- " * 9 + "|")
-    if "train-sim" in only or "quality" in only:
-        ours, stock = measure("train_ours", sim), measure("train_peer", sim)
-        show("Training step, cross head", ours, stock, 1.3, rate, held=ours["peak"] <= stock["peak"])
-    if "train-mc" in only:
-        ours, peer = measure("train_ours", mc), measure("train_peer", mc)
-        show("Training step, classifier head", ours, peer, 1.3, rate, held=ours["peak"] <= peer["peak"])
-        ours = measure("train_ours", mc | {"head": "cloze", "model": models["roberta-base"]})
-        show("Training step, cloze head", ours, peer, 6, rate)
-    if "quality" in only and real:
-        files = {name: str(options.data / f"news/{name}.csv") for name in ("train", "dev")}
-        ours = measure("quality_ours", sim | files | {"settings": QUICK})
-        epoch = stock | {"seconds": stock["seconds"] * math.ceil(sum(1 for _ in DataFile(files["train"])) / 8)}
-        show("Time to Pearson 0.779", ours, epoch, 10, rate, f"Pearson {ours['pearson']:.3f}", ours["pearson"] >= 0.779)
-    for task in (task for task in (sim, mc) if f"predict-{task['task']}" in only):
-        peer = measure("predict_peer", task)
-        for contestant, name, target in [("predict_ours", "", 1.15), ("predict_int8", " --int8", 2)][: 1 if gpu else 2]:
-            ours = measure(contestant, task)
-            gap = max(abs(a - b) for a, b in zip(ours["values"], peer["values"], strict=True))
-            exact = bool(name or gpu) or gap < 1e-4
-            show(f"predict{name}, {task['head']} head", ours, peer, target, rate, f"within {gap:.0e}", exact)
-    if "rerank" in only:
+    print(f"{gpu or 'CPU'}; {options.models} models; {'real' if real else 'sample'} data\n")
+    print("| Work | Ours, s | Peer, s | Ratio (range) | Target | Peak GB: ours, peer | Share of GFLOP/s | Check |")
+    print("| --- " * 8 + "|")
+    if "train-sim" in options.only:
+        show_training("Training step, cross head", *contest([("train_ours", sim), ("train_peer", sim)], options.steps))
+    if "train-mc" in options.only:
+        entries = [("train_ours", mc), ("train_peer", mc)]
+        entries += [("train_ours", mc | {"head": "cloze", "model": models["roberta-base"]})]
+        ours, peer, cloze, matrices = contest(entries, options.steps)
+        show_training("Training step, classifier head", ours, peer, matrices)
+        show("Training step, cloze head", cloze, peer, 6, matrices)
+    if "quality" in options.only and real:
+        time_to_quality(sim, options.data)
+    for task in (sim, mc):
+        if f"predict-{task['task']}" in options.only:
+            predictions(task, options.repeats)
+    if "rerank" in options.only:
         task = mc | {"model": models["bert"], "layer": 1 if options.models == "tiny" else 9}
-        ours, peer = measure("rerank_ours", task), measure("rerank_peer", task)
-        same = ours["values"] == peer["values"]
-        show("rerank", ours, peer, 1.2, rate, "same order" if same else "another order", same)
+        ours, peer = race([("rerank_ours", task), ("rerank_peer", task)], options.repeats)
+        same = ours[0].values == peer[0].values
+        show("rerank", ours, peer, 1.2, [], "same order" if same else "another order", same)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=24, help="timed training steps of each contestant")
-    parser.add_argument("--repeats", type=int, default=3, help="timed calls of each prediction")
+    parser.add_argument("--repeats", type=int, default=5, help="timed calls of each prediction")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--models", choices=["pretrained", "full-size", "tiny"], default="pretrained")
     parser.add_argument("--data", type=Path, default=ROOT.parent / "shared" / "data", help="holds news/ and recam/")
