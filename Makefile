@@ -6,7 +6,7 @@ READY := $(VENV)/.installed
 TORCH ?= $(shell command -v nvidia-smi >/dev/null 2>&1 && echo torch || echo torch==2.13.0)
 ARGS ?=
 
-.PHONY: install demo test lint reproduce bench memory
+.PHONY: install demo test lint reproduce bench memory languages
 
 install: $(READY)
 
@@ -45,3 +45,6 @@ bench: $(READY)
 
 memory: $(READY)
 	$(BIN)/python -m tests.bench.memory $(ARGS)
+
+languages: $(READY)
+	$(BIN)/python -m tests.bench.languages $(ARGS)

@@ -69,7 +69,10 @@ def test_rows_keep_their_order_across_windows_and_a_full_cache(runs, tmp_path, m
 def test_refusals(runs, tiny, tmp_path):
     newer = shutil.copytree(runs("cross"), tmp_path / "newer")
     (newer / "run.json").write_text(json.dumps({"format_version": 99}))
+    headless = shutil.copytree(runs("bi"), tmp_path / "headless")
+    (headless / "model" / "head.safetensors").unlink()
     for data, options, complaint in (
+        (PAIRS_DEV, {"model": headless}, "damaged: model/head.safetensors is missing"),
         (
             QUESTIONS_DEV,
             {"model": runs("cross")},

@@ -25,7 +25,6 @@ from semtasks.modeling.head import Example, all_inputs
 from semtasks.modeling.tokens import Ids
 
 _OTHER_HEAD = "train with --head classifier"
-_QUESTIONS_FOR_FIRST_FIT = 200
 _RIDGE = 0.1
 _WORD = re.compile(r"\w+")
 
@@ -143,7 +142,7 @@ class ClozeHead(ChoiceHead):
     def fit(self, examples: Sequence[Example]) -> None:
         if not self.settings.features or self.restored:
             return
-        sample = first_fit.spread(examples, _QUESTIONS_FOR_FIRST_FIT)
+        sample = first_fit.spread(examples, self.settings.first_fit)
 
         def by_example(batch: list[Example]) -> Sequence[Tensor]:
             return self._evidence(batch).split([len(example.detail.options) for example in batch])

@@ -25,7 +25,7 @@ R = TypeVar("R", Question, Pair)
 T = TypeVar("T")
 Tick = Callable[[float], None]
 """Told how many more rows are done."""
-_OWN_WEIGHTS = "head.safetensors"
+OWN_WEIGHTS = "head.safetensors"
 
 
 @dataclass
@@ -97,7 +97,7 @@ class Head(nn.Module, ABC, Generic[R]):
 
     def load(self) -> None:
         self.encoder = Encoder(self.build())
-        path = Path(self.source) / _OWN_WEIGHTS
+        path = Path(self.source) / OWN_WEIGHTS
         try:
             saved = load_file(path) if path.is_file() else {}
         except SafetensorError as error:
@@ -114,7 +114,7 @@ class Head(nn.Module, ABC, Generic[R]):
         with pretrained.quiet():
             self.encoder.model.save_pretrained(folder)
             self.vocabulary.tokenizer.save_pretrained(folder)
-        save_file({name: value.detach().cpu() for name, value in self.own.items()}, folder / _OWN_WEIGHTS)
+        save_file({name: value.detach().cpu() for name, value in self.own.items()}, folder / OWN_WEIGHTS)
 
     @property
     def device(self) -> torch.device:

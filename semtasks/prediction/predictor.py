@@ -16,7 +16,7 @@ from semtasks.evaluation.predictions import Prediction
 from semtasks.heads import open_head
 from semtasks.modeling import devices
 from semtasks.modeling.batching import windows
-from semtasks.modeling.head import Head, Tick
+from semtasks.modeling.head import OWN_WEIGHTS, Head, Tick
 from semtasks.prediction.systems import BATCH_SIZE, System
 from semtasks.runs.folder import RunFolder
 
@@ -55,6 +55,11 @@ class Predictor:
         with devices.explaining_memory("use a smaller model, or fewer at once"):
             for system, head in zip(systems, heads, strict=True):
                 head.load()
+                if system.record and not head.restored:
+                    raise InputError(
+                        f"the run {system.name} is damaged: model/{OWN_WEIGHTS} is missing or does not match its "
+                        "run.json; copy the whole run, or train again"
+                    )
                 if int8:
                     from semtasks.modeling.int8 import quantise
 

@@ -44,6 +44,7 @@ class Settings(BaseModel):
     limit: int | None = Field(default=None, ge=1)
     keep: Literal["best", "last"] = "best"
     features: bool = _only("cloze", "bi", default=False)
+    first_fit: int = _only("cloze", "bi", default=300, ge=3)
 
     label_smoothing: float = _only("classifier", "cloze", default=0.0, ge=0, lt=1)
     rerank: bool = _only("classifier", "cloze", default=False)

@@ -29,7 +29,6 @@ from semtasks.similarity.base import SimilarityHead, squared_error
 
 _POOLING_KEY = "semtasks_pooling"
 _REMEMBERED_ARTICLES = 8192
-_PAIRS_FOR_FIRST_FIT = 1500
 _RIDGE = 0.3
 _TOPIC_SCALE = 0.2  # small, so that the ridge holds these many weights back more than the rest
 
@@ -153,7 +152,7 @@ class BiHead(SimilarityHead):
         if self.restored or not (settings.features or settings.centre or settings.topics):
             return
         within, across = ([example for example in examples if example.detail.across == kind] for kind in (False, True))
-        sample = first_fit.spread(within, _PAIRS_FOR_FIRST_FIT) + first_fit.spread(across, _PAIRS_FOR_FIRST_FIT // 3)
+        sample = first_fit.spread(within, settings.first_fit) + first_fit.spread(across, settings.first_fit // 3)
         with console.Meter("Fitting the last layer", len(sample), "pairs") as meter:
             vectors = self._remembered(all_inputs(sample), 32, meter.advance)
         if settings.features:

@@ -7,14 +7,15 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
+from types import SimpleNamespace
 
 from semtasks.data.reading import DataFile
 from tests.bench import inputs
 from tests.bench.turns import race
 
 ROOT = Path(__file__).parent.parent.parent
-QUICK = {"recipe": "fast", "max_length": 56, "train_layers": 4, "lr": 2e-4, "epochs": 1}
-PARTS = ["train-sim", "train-mc", "quality", "predict-sim", "predict-mc", "rerank"]
+QUICK = {"recipe": "fast", "max_length": 128, "train_layers": 0, "topics": True, "first_fit": 1500}
+PARTS = ["train-sim", "quality", "train-mc", "predict-sim", "predict-mc", "rerank"]
 
 
 def prepare(folder, kind):
@@ -49,15 +50,12 @@ def show_training(work, ours, peer, matrices):
     show(work, ours, peer, 1.3, matrices, held=ours[-1].peak <= peer[-1].peak)
 
 
-def time_to_quality(sim, data):
-    """The peer's epoch is its median step, taken before and after our run, times the steps of an epoch."""
+def time_to_quality(sim, steps, data):
+    """The peer's epoch is its median step, measured just before, times the steps of an epoch."""
     files = {name: str(data / f"news/{name}.csv") for name in ("train", "dev")}
-    [before] = race([("train_peer", sim)], 3)
     [ours] = race([("quality_ours", sim | files | {"settings": QUICK})], 1)
-    [after] = race([("train_peer", sim)], 3)
-    epoch, pearson = after[-1], ours[0].pearson
-    epoch.seconds = median(turn.seconds for turn in before + after)
-    epoch.seconds *= math.ceil(len(DataFile(files["train"]).labelled()) / sim["batch"])
+    count, pearson = math.ceil(len(DataFile(files["train"]).labelled()) / sim["batch"]), ours[0].pearson
+    epoch = SimpleNamespace(seconds=count * median(step.seconds for step in steps), peak=steps[-1].peak)
     show("Time to Pearson 0.779", ours, [epoch], 10, [], f"Pearson {pearson:.3f}", pearson >= 0.779)
 
 
@@ -85,16 +83,17 @@ def run(options, folder):
     print(f"{gpu or 'CPU'}; {options.models} models; {'real' if real else 'sample'} data\n")
     print("| Work | Ours, s | Peer, s | Ratio (range) | Target | Peak GB: ours, peer | Share of GFLOP/s | Check |")
     print("| --- " * 8 + "|")
-    if "train-sim" in options.only:
-        show_training("Training step, cross head", *contest([("train_ours", sim), ("train_peer", sim)], options.steps))
+    if {"train-sim", "quality"} & {*options.only}:
+        ours, peer, matrices = contest([("train_ours", sim), ("train_peer", sim)], options.steps)
+        show_training("Training step, cross head", ours, peer, matrices)
+        if "quality" in options.only and real:
+            time_to_quality(sim, peer, options.data)
     if "train-mc" in options.only:
         entries = [("train_ours", mc), ("train_peer", mc)]
         entries += [("train_ours", mc | {"head": "cloze", "model": models["roberta-base"]})]
         ours, peer, cloze, matrices = contest(entries, options.steps)
         show_training("Training step, classifier head", ours, peer, matrices)
         show("Training step, cloze head", cloze, peer, 6, matrices)
-    if "quality" in options.only and real:
-        time_to_quality(sim, options.data)
     for task in (sim, mc):
         if f"predict-{task['task']}" in options.only:
             predictions(task, options.repeats)
