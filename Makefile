@@ -18,7 +18,7 @@ $(READY): pyproject.toml
 
 demo: $(READY)
 	$(BIN)/semtasks data sample --out demo
-	$(BIN)/semtasks train-mc --recipe fast --train demo/questions_train.jsonl --out demo/mc --overwrite
+	$(BIN)/semtasks train-mc --recipe fast --model roberta-base --train demo/questions_train.jsonl --out demo/mc --overwrite
 	$(BIN)/semtasks evaluate demo/questions_dev.jsonl --model demo/mc
 	$(BIN)/semtasks train-sim --recipe fast --train demo/pairs_train.csv --out demo/sim --overwrite
 	$(BIN)/semtasks evaluate demo/pairs_dev.csv --model demo/sim --report demo/report.html

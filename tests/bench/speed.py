@@ -14,7 +14,7 @@ from tests.bench import inputs
 from tests.bench.turns import race
 
 ROOT = Path(__file__).parent.parent.parent
-QUICK = {"recipe": "fast", "max_length": 128, "train_layers": 0, "topics": True, "first_fit": 1500}
+QUICK = {"recipe": "fast", "max_length": 96, "train_layers": 0, "topics": True, "first_fit": 1500}
 PARTS = ["train-sim", "quality", "train-mc", "predict-sim", "predict-mc", "rerank"]
 
 
