@@ -7,6 +7,7 @@ import torch
 import transformers
 from helpers import DEV, PAIRS, load_head, read
 
+from semtasks.data.records import Question
 from semtasks.modeling import lean
 from semtasks.modeling.dropout import dropout
 from semtasks.modeling.head import all_inputs
@@ -24,11 +25,37 @@ def loss_and_gradients(head, examples):
     return loss, {name: value.grad.clone() for name, value in head.named_parameters() if value.grad is not None}
 
 
+def plain_last_layer(layer, states, wanted, sizes, rest):
+    return lean._layer(layer, states, wanted, lean.one_by_one(*sizes), rest)
+
+
+def test_the_last_layer_needs_no_keys_or_values_even_with_biases_and_dropout(tiny, monkeypatch):
+    monkeypatch.setattr(lean, "dropout", lambda values, *_: values * (torch.arange(values.shape[-1]) % 3))
+    layer = load_head("cross", tiny()).train().encoder.layers()[-1]
+    torch.manual_seed(0)
+    for value in layer.parameters():
+        torch.nn.init.normal_(value, std=0.3)
+    states = torch.randn(12, 32)
+    arguments = layer, states, states[[0, 8, 9]], ([1, 2], [7, 5]), lean.after_attention
+    torch.testing.assert_close(lean._few_queries(*arguments), plain_last_layer(*arguments))
+
+
+@pytest.mark.parametrize("options", [("bridge", "town"), ("bridge", "xyz")])
+def test_sparse_rows_of_the_vocabulary_sum_to_the_dense_gradient(tiny, monkeypatch, options):
+    head = load_head("cloze", tiny())
+    examples = head.encode([Question("0", "The town bridge.", "The @placeholder.", options, 0)])
+    found = loss_and_gradients(head, examples)
+    for module in ("modeling.lean", "choice.cloze"):
+        monkeypatch.setattr(f"semtasks.{module}.look_up", lambda table, ids: table.weight[ids])
+    torch.testing.assert_close(found, loss_and_gradients(head, examples))
+
+
 @pytest.mark.parametrize("architecture", ["bert", "roberta", "electra"])
 @pytest.mark.parametrize("name", DEV)
 @pytest.mark.parametrize("attention", ["cpu", "gpu"])
 def test_the_lean_pass_has_the_plain_loss_and_gradients(tiny, monkeypatch, architecture, name, attention):
     if attention == "gpu":
+        monkeypatch.setattr(lean, "_few_queries", plain_last_layer)
         monkeypatch.setattr(lean, "one_by_one", lambda *sizes: lean.all_at_once(*sizes, torch.device("cpu")))
     head = load_head(name, tiny(architecture))
     examples = head.encode(read(DEV[name])[:4])

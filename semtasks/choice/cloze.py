@@ -23,6 +23,7 @@ from semtasks.modeling import first_fit, pretrained
 from semtasks.modeling.devices import full_precision, put
 from semtasks.modeling.head import Example, all_inputs
 from semtasks.modeling.tokens import Ids
+from semtasks.modeling.used_rows import look_up
 
 _OTHER_HEAD = "train with --head classifier"
 _RIDGE = 0.1
@@ -159,7 +160,7 @@ class ClozeHead(ChoiceHead):
     ) -> Tensor:
         decoder = self.encoder.model.get_output_embeddings()
         option, mask, token = put(pieces, self.device).unbind(1)
-        logits = (states.index_select(0, mask) * decoder.weight.index_select(0, token)).sum(1)
+        logits = (states.index_select(0, mask) * look_up(decoder, token)).sum(1)
         if decoder.bias is not None:
             logits = logits + decoder.bias.index_select(0, token)
         if normalised:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 from torch.utils.checkpoint import checkpoint
 
@@ -18,6 +18,7 @@ from semtasks.modeling.devices import put
 from semtasks.modeling.dropout import dropout
 from semtasks.modeling.pretrained import OFFSET_POSITIONS
 from semtasks.modeling.tokens import Tokens
+from semtasks.modeling.used_rows import look_up
 
 Positions = Sequence[Sequence[int]]
 """For each input, the positions whose final state is wanted."""
@@ -84,6 +85,29 @@ def _layer(layer: Any, states: Tensor, wanted: Tensor, attend: Attention, rest: 
     return rest(layer, attend(query, key, value, rate).flatten(1), wanted)
 
 
+def _few_queries(
+    layer: Any, states: Tensor, wanted: Tensor, sizes: tuple[list[int], list[int]], rest: Callable[..., Tensor]
+) -> Tensor:
+    """`_layer` where few positions are wanted, with no key or value computed for any token.
+
+    q . (K x) = (K'q) . x and sum p (V x) = V sum p x, so both matrices are applied to the queries' side instead.
+    """
+    own = layer.attention.self
+    heads, rate = (own.num_attention_heads, -1), own.dropout.p if layer.training else 0.0
+    query = own.query(wanted).unflatten(1, heads) * own.attention_head_size**-0.5
+    probes = torch.einsum("qhs,hsd->qhd", query, own.key.weight.unflatten(0, heads))
+    offsets = (query * own.key.bias.unflatten(0, heads)).sum(-1, keepdim=True)
+    means, totals = [], []
+    for probe, offset, tokens in zip(
+        probes.split(sizes[0]), offsets.split(sizes[0]), states.split(sizes[1]), strict=True
+    ):
+        weights = dropout((probe @ tokens.T + offset).softmax(-1), rate, True)  # [queries, heads, tokens]
+        means.append(weights @ tokens)
+        totals.append(weights.sum(-1, keepdim=True))
+    mixed = torch.einsum("qhd,hsd->qhs", torch.cat(means), own.value.weight.unflatten(0, heads))
+    return rest(layer, (mixed + torch.cat(totals) * own.value.bias.unflatten(0, heads)).flatten(1), wanted)
+
+
 def forward(
     base: Any,
     inputs: Sequence[Tokens],
@@ -98,7 +122,7 @@ def forward(
     first = base.config.pad_token_id + 1 if base.config.model_type in OFFSET_POSITIONS else 0
     ids, types = (put(np.concatenate(column), device) for column in zip(*inputs, strict=True))
     positions = put(np.concatenate([np.arange(first, first + length) for length in lengths]), device)
-    states = embeddings.word_embeddings(ids) + embeddings.token_type_embeddings(types)
+    states = look_up(embeddings.word_embeddings, ids) + embeddings.token_type_embeddings(types)
     states = embeddings.LayerNorm(states + embeddings.position_embeddings(positions))
     states = dropout(states, embeddings.dropout.p, base.training)
     if hasattr(base, "embeddings_project"):
@@ -107,18 +131,20 @@ def forward(
     def attention(queries: list[int]) -> Attention:
         return one_by_one(queries, lengths) if device.type == "cpu" else all_at_once(queries, lengths, device)
 
-    attend = attention(lengths)
+    attend: Any = attention(lengths)
     for layer in base.encoder.layer:
         wanted = states
+        compute: Callable[..., Tensor] = _layer
         if read is not None and layer is base.encoder.layer[-1]:
             starts = itertools.accumulate(lengths, initial=0)
             flat = [start + at for start, places in zip(starts, read, strict=False) for at in places]
-            wanted, attend = (
-                states.index_select(0, put(flat, device)),
-                attention([len(places) for places in read]),
-            )
+            wanted, queries = states.index_select(0, put(flat, device)), [len(places) for places in read]
+            if device.type == "cpu" and isinstance(layer.attention.self.key, nn.Linear):  # not in 8 bits
+                compute, attend = _few_queries, (queries, lengths)
+            else:
+                attend = attention(queries)
         if recompute and torch.is_grad_enabled():
-            states = checkpoint(_layer, layer, states, wanted, attend, rest, use_reentrant=False)
+            states = checkpoint(compute, layer, states, wanted, attend, rest, use_reentrant=False)
         else:
-            states = _layer(layer, states, wanted, attend, rest)
+            states = compute(layer, states, wanted, attend, rest)
     return states

@@ -12,6 +12,24 @@ import torch
 from torch import Tensor, nn
 
 
+def _make_dense(weight: Any) -> None:
+    weight.grad = weight.grad.to_dense()
+
+
+def look_up(table: Any, ids: Tensor) -> Tensor:
+    """Rows of an embedding, or of a vocabulary matrix that may be the same weights.
+
+    On a CPU, each use would fill a gradient as large as the table. Sparse ones are summed, and made dense once.
+    """
+    if type(table) not in (nn.Embedding, nn.Linear):
+        return table(ids)
+    weight = table.weight
+    sparse = weight.device.type == "cpu" and weight.requires_grad
+    if sparse and not hasattr(weight, "dense_again"):
+        weight.dense_again = weight.register_post_accumulate_grad_hook(_make_dense)
+    return nn.functional.embedding(ids, weight, getattr(table, "padding_idx", None), sparse=sparse)
+
+
 class UsedRows(nn.Module):
     slots: Tensor
     ids: Tensor

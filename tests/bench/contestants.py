@@ -41,13 +41,13 @@ def our_head(job):
 
 
 def our_flops(job, records):
-    """The matrix products that we really do in a forward pass: the last layer computes one position."""
+    """The matrix products that we really do in a forward pass; the last layer does next to none."""
     head = our_head(job)
     size, inner, layers = (
         getattr(head.configuration, n) for n in ("hidden_size", "intermediate_size", "num_hidden_layers")
     )
     lengths = [len(tokens.ids) for example in head.encode(records) for tokens in example.inputs]
-    return sum(2 * n * size * ((layers - 1) * (4 * size + 2 * inner + 2 * n) + 2 * size) for n in lengths)
+    return sum(2 * n * size * (layers - 1) * (4 * size + 2 * inner + 2 * n) for n in lengths)
 
 
 def stock_trainer(job, records, **arguments):
