@@ -114,6 +114,11 @@ def load_weights(auto_class: Any, source: str, config: Any) -> tuple[Any, set[st
         output_loading_info=True,
         ignore_mismatched_sizes=True,
     )
+    # Weights mapped from a file lie at any address, and the last digit of a matrix-vector product depends on that.
+    # With the thin ones copied, a saved model scores exactly as it did in training.
+    for parameter in model.parameters():
+        if parameter.ndim == 2 and len(parameter) < 8:
+            parameter.data = parameter.data.clone()
     return model, {*report["missing_keys"], *(entry[0] for entry in report["mismatched_keys"])}
 
 
