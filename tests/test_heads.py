@@ -110,6 +110,33 @@ def test_cloze_learns_from_the_data_what_an_echo_means(tiny, echoed_is_right):
     assert predictions(head, records).reshape(-1, 2).argmax(1).tolist() == [record.label for record in records]
 
 
+def test_the_answer_prior_counts_other_questions_once_each_and_is_saved(tiny, tmp_path):
+    options = ("bridge", "town", "river", "town bridge")
+    records = [Question("0", "a", f"{n} @placeholder.", options, label) for n, label in enumerate([0, 0, 0, 1])]
+    head = load_head("cloze", tiny(), answer_prior=True)
+    examples = head.encode_for_training([*records, replace(records[0], article="Back-translated.")])
+    head.fit(examples)
+
+    def counts(head, examples):
+        return head._evidence(examples)[:, -1].expm1().round().view(-1, 4).tolist()
+
+    assert counts(head, [examples[0], examples[3]]) == [[2, 1, 0, 1], [3, 0, 0, 0]]
+    head.save(tmp_path)
+    saved = load_head("cloze", str(tmp_path), answer_prior=True)
+    assert counts(saved, saved.encode(records)) == [[3, 1, 0, 1]] * 4  # whatever the label
+
+
+def test_the_answer_prior_learns_which_words_are_answers(tiny):
+    records = [
+        Question("0", "a", f"{n} @placeholder.", (right, wrong), 0)
+        for n, (right, wrong) in enumerate([("bridge", "town"), ("school", "river")] * 4)
+    ]
+    head = load_head("cloze", tiny(), answer_prior=True)
+    head.fit(head.encode_for_training(records))
+    new = [Question("0", "b", "A @placeholder.", pair) for pair in [("river", "bridge"), ("town", "school")]]
+    assert predictions(head, new)[1::2].min() > 0.9
+
+
 def test_the_first_fit_is_ridge_regression_where_the_loss_is_squared_error():
     torch.manual_seed(0)
     x, y, start = torch.randn(30, 4).double(), torch.randn(30).double(), torch.randn(4).double()

@@ -1,19 +1,22 @@
 """Fill the placeholder with a masked language model's own head: one pass for all options, and useful untrained.
 
-    score(option) = w . [sum_j log P(piece_j | k masks), sum_j rarity(piece_j), in the article, its stem is]
+    score(option) = w . [sum_j log P(piece_j | k masks), sum_j rarity(piece_j), in the article, its stem is, prior]
 
 An option of k pieces is read at k masks, so a question costs one pass for each distinct k among its options.
-Rarity offsets a language model's liking for common and short words.
+Rarity offsets a language model's liking for common and short words. The prior is log(1 + the other training questions
+whose answer has the option's least used piece).
 """
 
 import math
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import torch
 import transformers
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 
 from semtasks import console
 from semtasks.choice.base import ChoiceHead, by_question
@@ -34,7 +37,9 @@ class Gap(NamedTuple):
     before: Ids
     after: Ids
     options: list[Ids]
-    echoes: Sequence[tuple[bool, ...]]
+    echoes: Sequence[tuple[bool, ...]] = ()
+    answer: Sequence[int] = ()
+    """Only in training: the right option's pieces, which must not count towards this question's own prior."""
 
     @property
     def widths(self) -> list[int]:
@@ -54,6 +59,10 @@ def echoes(question: Question) -> list[tuple[bool, bool]]:
     return [(words.issuperset(option), stems.issuperset(word[:5] for word in option)) for option in options]
 
 
+def _option_counts(examples: Sequence[Example]) -> list[int]:
+    return [len(example.detail.options) for example in examples]
+
+
 class ClozeHead(ChoiceHead):
     def extend(self, tokenizer: Any) -> None:
         if tokenizer.mask_token is None or type(self.configuration) not in transformers.MODEL_FOR_MASKED_LM_MAPPING:
@@ -70,8 +79,15 @@ class ClozeHead(ChoiceHead):
         if missing:
             raise self._no_language_model()
         weights = [1.0, self.settings.frequency_weight] + [0.0, 0.0] * self.settings.features
+        if self.settings.answer_prior:
+            weights.append(0.0)
+            self.own["answers"] = nn.Parameter(torch.zeros(self.configuration.vocab_size), requires_grad=False)
         self.own["weights"] = nn.Parameter(torch.tensor(weights))
         return model
+
+    def load(self) -> None:
+        super().load()
+        self._answers = self.own["answers"].tolist() if self.settings.answer_prior else []  # kept off the device
 
     def _gap(self, record: Question) -> Gap:
         parts = record.question.split(PLACEHOLDER)
@@ -85,8 +101,7 @@ class ClozeHead(ChoiceHead):
         before, after, *options = self.vocabulary.encode(
             [parts[0].rstrip(), parts[1], *(space + option for option in record.options)]
         )
-        options = [pieces or [self.vocabulary.tokenizer.unk_token_id] for pieces in options]
-        return Gap(before, after, options, echoes(record) if self.settings.features else [()] * len(options))
+        return Gap(before, after, [pieces or [self.vocabulary.tokenizer.unk_token_id] for pieces in options])
 
     def check(self, records: Sequence[Question]) -> None:
         overhead = self.vocabulary.overhead(2)
@@ -98,18 +113,34 @@ class ClozeHead(ChoiceHead):
 
     def encode_for_training(self, records: Sequence[Question]) -> list[Example]:
         settings = self.settings
-        return self._encode(records, min(settings.train_length or settings.max_length, settings.max_length))
+        examples = self._encode(records, min(settings.train_length or settings.max_length, settings.max_length))
+        for example in examples:
+            example.detail = example.detail._replace(answer=example.detail.options[example.target])
+        return examples
 
     def _encode(self, records: Sequence[Question], length: int) -> list[Example]:
         vocabulary = self.vocabulary
         room, mask = length - vocabulary.overhead(2), [vocabulary.tokenizer.mask_token_id]
         examples = []
         for record, article in zip(records, vocabulary.encode([r.article for r in records], room), strict=True):
-            gap = self._gap(record)
+            found = echoes(record) if self.settings.features else [()] * len(record.options)
+            gap = self._gap(record)._replace(echoes=found)
             context = article[: max(room - len(gap.before) - gap.widths[-1] - len(gap.after), 0)]
             inputs = [vocabulary.join(gap.before + mask * width + gap.after, context) for width in gap.widths]
             examples.append(Example(inputs, record.label, gap))
         return examples
+
+    def _prior(self, option: Ids, gap: Gap) -> list[float]:
+        if not self.settings.answer_prior:
+            return []
+        return [math.log1p(min(self._answers[piece] - (piece in gap.answer) for piece in option))]
+
+    def _count_answers(self, gaps: Iterable[Gap]) -> None:
+        # A question counts once, or its back-translations would give its answer away.
+        distinct = {(tuple(gap.before), tuple(gap.after), frozenset(gap.answer)) for gap in gaps}
+        counts = Counter(piece for *_, answer in distinct for piece in answer)
+        self._answers = [counts[piece] for piece in range(len(self._answers))]
+        self.own["answers"].copy_(torch.tensor(self._answers))
 
     def _evidence(self, examples: Sequence[Example]) -> Tensor:
         """[all options, weights]."""
@@ -127,7 +158,9 @@ class ClozeHead(ChoiceHead):
                 normalised += range(first[gap.widths[0]], masks)
             for option, echo in zip(gap.options, gap.echoes, strict=True):
                 pieces += [(len(known), first[len(option)] + j, token) for j, token in enumerate(option)]
-                known.append((rarity(option) if self.settings.frequency_weight else 0.0, *echo))
+                known.append(
+                    (rarity(option) if self.settings.frequency_weight else 0.0, *echo, *self._prior(option, gap))
+                )
         states = self.encoder.word_states(all_inputs(examples), read).float()  # [masks, size]
         with full_precision(self.device):
             scores = self._log_probabilities(states, pieces, normalised, len(known))
@@ -135,22 +168,24 @@ class ClozeHead(ChoiceHead):
 
     def _scores(self, evidence: Tensor, examples: Sequence[Example]) -> Tensor:
         scores = (evidence * self.own["weights"]).sum(1)
-        return by_question(scores, [len(example.detail.options) for example in examples])
+        return by_question(scores, _option_counts(examples))
 
     def outputs(self, examples: Sequence[Example]) -> Tensor:
         return self._scores(self._evidence(examples), examples)
 
     def fit(self, examples: Sequence[Example]) -> None:
-        if not self.settings.features or self.restored:
+        if self.settings.answer_prior:
+            self._count_answers(example.detail for example in examples)
+        if self.restored or not (self.settings.features or self.settings.answer_prior):
             return
         sample = first_fit.spread(examples, self.settings.first_fit)
 
-        def by_example(batch: list[Example]) -> Sequence[Tensor]:
-            return self._evidence(batch).split([len(example.detail.options) for example in batch])
+        def by_example(batch: list[Example]) -> Tensor:
+            return pad_sequence(list(self._evidence(batch).split(_option_counts(batch))), batch_first=True)
 
         with console.Meter("Fitting the features", len(sample), "questions") as meter:
             found = self.in_batches(sample, [example.size for example in sample], by_example, 32, meter.advance)
-        evidence = torch.cat(found).to(self.device)
+        evidence = torch.cat([rows[:n] for rows, n in zip(found, _option_counts(sample), strict=True)]).to(self.device)
         first_fit.minimise(
             self.own["weights"], lambda: self.option_losses(self._scores(evidence, sample), sample), _RIDGE
         )

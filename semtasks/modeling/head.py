@@ -132,7 +132,7 @@ class Head(nn.Module, ABC, Generic[R]):
         self,
         items: Sequence[T],
         sizes: Sequence[int],
-        compute: Callable[[list[T]], Iterable[Tensor]],
+        compute: Callable[[list[T]], Tensor],
         batch_size: int,
         tick: Tick,
     ) -> list[Tensor]:
@@ -142,7 +142,7 @@ class Head(nn.Module, ABC, Generic[R]):
         done: list[tuple[int, np.ndarray]] = []
         with torch.no_grad(), devices.autocast(self.device):
             for batch in devices.my_share(batches):
-                rows = [row.float().cpu().numpy() for row in compute([items[position] for position in batch])]
+                rows = compute([items[position] for position in batch]).float().cpu().numpy()
                 done.extend(zip(batch, rows, strict=True))
                 tick(len(batch) * devices.world_size())
         return [torch.from_numpy(row) for _, row in sorted(devices.gather(done), key=lambda entry: entry[0])]

@@ -53,6 +53,7 @@ class Settings(BaseModel):
     marker_tokens: Literal["added", "text"] = _only("classifier", default="added")
     siamese: bool = _only("classifier", default=False)
     frequency_weight: float = _only("cloze", default=0.0)
+    answer_prior: bool = _only("cloze", default=False)
     train_length: int | None = _only("cloze", default=None, ge=8)
 
     scale: str = _only("cross", "bi", default="4:1")
