@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from semtasks.data.options import ReadOptions
@@ -28,6 +29,10 @@ def read(path, **options):
 def rows_of(path):
     with Path(path).open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file)) if Path(path).suffix == ".csv" else [json.loads(line) for line in file]
+
+
+def predicted_numbers(path):
+    return np.array([[float(row[name]) for name in row if name.startswith(("p_", "Over"))] for row in rows_of(path)])
 
 
 def save(path, rows):

@@ -3,7 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import DEV, PAIRS_DEV, QUESTIONS_DEV, question, rows_of, save
+from helpers import DEV, PAIRS_DEV, QUESTIONS_DEV, predicted_numbers, question, rows_of, save
 
 import semtasks
 from semtasks import InputError
@@ -11,8 +11,7 @@ from semtasks.prediction import predictor
 
 
 def numbers(data, model, tmp_path, **options):
-    rows = rows_of(semtasks.predict(data, model=model, out=tmp_path / "p.csv", **options))
-    return np.array([[float(value) for name, value in row.items() if name.startswith(("p_", "Over"))] for row in rows])
+    return predicted_numbers(semtasks.predict(data, model=model, out=tmp_path / "p.csv", **options))
 
 
 def test_choice_rows_follow_the_contract(runs, tmp_path):

@@ -25,8 +25,8 @@ def loss_and_gradients(head, examples):
     return loss, {name: value.grad.clone() for name, value in head.named_parameters() if value.grad is not None}
 
 
-def plain_last_layer(layer, states, wanted, sizes, rest):
-    return lean._layer(layer, states, wanted, lean.one_by_one(*sizes), rest)
+def plain_last_layer(layer, states, wanted, rest, sizes):
+    return lean._layer(layer, states, wanted, rest, lean.one_by_one(*sizes))
 
 
 def test_the_last_layer_needs_no_keys_or_values_even_with_biases_and_dropout(tiny, monkeypatch):
@@ -36,7 +36,7 @@ def test_the_last_layer_needs_no_keys_or_values_even_with_biases_and_dropout(tin
     for value in layer.parameters():
         torch.nn.init.normal_(value, std=0.3)
     states = torch.randn(12, 32)
-    arguments = layer, states, states[[0, 8, 9]], ([1, 2], [7, 5]), lean.after_attention
+    arguments = layer, states, states[[0, 8, 9]], lean.after_attention, ([1, 2], [7, 5])
     torch.testing.assert_close(lean._few_queries(*arguments), plain_last_layer(*arguments))
 
 
@@ -119,7 +119,7 @@ def test_training_only_the_used_embeddings_changes_no_weight(tiny):
 @pytest.mark.parametrize("name", DEV)
 def test_a_step_never_reads_a_value_back_from_the_device(tiny, name):
     """Tensors on the meta device have no values, so anything that would make the host wait raises."""
-    extras = dict.fromkeys(["siamese", "features", "centre", "topics"], True)
+    extras = dict.fromkeys(["siamese", "features", "answer_prior", "centre", "topics"], True)
     head = load_head(name, tiny("roberta"), frequency_weight=1.0, **extras).train()
     examples = head.encode(read(DEV[name])[:4])
     head.to("meta")
@@ -128,8 +128,9 @@ def test_a_step_never_reads_a_value_back_from_the_device(tiny, name):
     assert loss_and_gradients(head, examples)[1]
 
 
-def test_a_frozen_encoders_vectors_are_reused_in_training(tiny):
-    head = load_head("bi", tiny(), centre=True, topics=True, train_layers=0)
+def test_a_frozen_encoders_vectors_are_reused_in_training(tiny, monkeypatch):
+    monkeypatch.setattr("semtasks.similarity.bi._REMEMBERED_ARTICLES", 2)
+    head = load_head("bi", tiny(), centre=True, topics=True, train_layers=0, first_fit=3)
     head.encoder.freeze_below(0)
     examples = head.encode(read(PAIRS))
     head.fit(examples)

@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from helpers import largest_difference, rows_of
+from helpers import largest_difference, predicted_numbers
 
 import semtasks
 from semtasks.augment import cache
@@ -22,14 +22,11 @@ def stored_runs(request, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("task", "head"), [(task, head) for task, heads in HEAD_NAMES.items() for head in heads])
 def test_a_stored_run_predicts_what_it_did(stored_runs, task, head):
-    def numbers(path):
-        return [float(value) for row in rows_of(path) for name, value in row.items() if name.startswith(("p_", "Over"))]
-
     shutil.rmtree("base")
     data = "data/questions_dev.jsonl" if task == "mc" else "data/pairs_dev.csv"
-    expected = numbers(f"{head}/dev_predictions.csv")
-    assert len(set(expected)) > 5
-    assert numbers(semtasks.predict(data, model=head, out="p.csv")) == pytest.approx(expected, abs=1e-4)
+    expected = predicted_numbers(f"{head}/dev_predictions.csv")
+    assert len(set(expected.flat)) > 5
+    assert predicted_numbers(semtasks.predict(data, model=head, out="p.csv")) == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_stored_checkpoint_resumes_to_the_unbroken_runs_weights(stored_runs, capsys):

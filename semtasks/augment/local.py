@@ -9,6 +9,7 @@ from deep_translator.constants import GOOGLE_LANGUAGES_TO_CODES
 
 from semtasks.augment import sentences
 from semtasks.augment.translation import Backend, Failure, Reply
+from semtasks.data.options import check_batch_size
 from semtasks.errors import InputError
 from semtasks.modeling import devices, pretrained
 
@@ -21,8 +22,7 @@ class Local(Backend):
     alternative = "give another --model"
 
     def __init__(self, model: str | None, device: str, batch_size: int) -> None:
-        if batch_size < 1:
-            raise InputError("--batch-size must be 1 or more")
+        check_batch_size(batch_size)
         self._pattern, self._batch_size = model or DEFAULT_MODEL, batch_size
         self.identity = f"local {self._pattern}"
         self._device = devices.choose(device)

@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from semtasks import console
-from semtasks.data.options import PathName, ReadOptions
+from semtasks.data.options import PathName, ReadOptions, check_batch_size
 from semtasks.data.reading import DataFile
 from semtasks.data.records import Question
 from semtasks.data.writing import check_output, table_format, write_rows
-from semtasks.errors import InputError
 
 
 def rerank(
@@ -26,8 +25,7 @@ def rerank(
     data = DataFile(file, read).expect("mc", "rerank")
     target = check_output(out, [file, model])
     table_format(out)
-    if batch_size < 1:
-        raise InputError("--batch-size must be 1 or more")
+    check_batch_size(batch_size)
     header: dict[str, None] = {}
     total = 0
     for _, row, _ in data.rows():

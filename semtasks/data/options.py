@@ -41,3 +41,8 @@ def as_list(paths: Paths | None) -> list[PathName]:
 def check_choice(flag: str, value: object, choices: tuple[str, ...]) -> None:
     if value not in choices:
         raise InputError(f"{flag} {quote(value)} is not one of {listing(choices, 20)}")
+
+
+def check_batch_size(batch_size: int) -> None:
+    if batch_size < 1:
+        raise InputError("--batch-size must be 1 or more")

@@ -6,6 +6,7 @@ positions that are read.
 
 import itertools
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -77,7 +78,7 @@ def after_attention(layer: Any, mixed: Tensor, states: Tensor) -> Tensor:
     return output.LayerNorm(dropout(output.dense(layer.intermediate(states)), output.dropout.p, training) + states)
 
 
-def _layer(layer: Any, states: Tensor, wanted: Tensor, attend: Attention, rest: Callable[..., Tensor]) -> Tensor:
+def _layer(layer: Any, states: Tensor, wanted: Tensor, rest: Callable[..., Tensor], attend: Attention) -> Tensor:
     """New states for `wanted` [read, hidden], which are some or all of `states` [tokens, hidden]."""
     own = layer.attention.self
     heads, rate = (own.num_attention_heads, -1), own.dropout.p if layer.training else 0.0
@@ -86,7 +87,7 @@ def _layer(layer: Any, states: Tensor, wanted: Tensor, attend: Attention, rest: 
 
 
 def _few_queries(
-    layer: Any, states: Tensor, wanted: Tensor, sizes: tuple[list[int], list[int]], rest: Callable[..., Tensor]
+    layer: Any, states: Tensor, wanted: Tensor, rest: Callable[..., Tensor], sizes: tuple[list[int], list[int]]
 ) -> Tensor:
     """`_layer` where few positions are wanted, with no key or value computed for any token.
 
@@ -131,20 +132,19 @@ def forward(
     def attention(queries: list[int]) -> Attention:
         return one_by_one(queries, lengths) if device.type == "cpu" else all_at_once(queries, lengths, device)
 
-    attend: Any = attention(lengths)
+    compute = partial(_layer, attend=attention(lengths))
     for layer in base.encoder.layer:
         wanted = states
-        compute: Callable[..., Tensor] = _layer
         if read is not None and layer is base.encoder.layer[-1]:
             starts = itertools.accumulate(lengths, initial=0)
             flat = [start + at for start, places in zip(starts, read, strict=False) for at in places]
             wanted, queries = states.index_select(0, put(flat, device)), [len(places) for places in read]
             if device.type == "cpu" and isinstance(layer.attention.self.key, nn.Linear):  # not in 8 bits
-                compute, attend = _few_queries, (queries, lengths)
+                compute = partial(_few_queries, sizes=(queries, lengths))
             else:
-                attend = attention(queries)
+                compute = partial(_layer, attend=attention(queries))
         if recompute and torch.is_grad_enabled():
-            states = checkpoint(compute, layer, states, wanted, attend, rest, use_reentrant=False)
+            states = checkpoint(compute, layer, states, wanted, rest, use_reentrant=False)
         else:
-            states = compute(layer, states, wanted, attend, rest)
+            states = compute(layer, states, wanted, rest)
     return states

@@ -10,6 +10,7 @@ import numpy as np
 
 from semtasks import console
 from semtasks.augment.bertscore import Reranker
+from semtasks.data.options import check_batch_size
 from semtasks.data.records import Record
 from semtasks.errors import InputError, SemtasksError
 from semtasks.evaluation.predictions import Prediction
@@ -42,8 +43,7 @@ class Predictor:
         cls, systems: Sequence[System], records: Iterable[Record], device: str, batch_size: int, int8: bool
     ) -> "Predictor":
         """`records` are checked against every tokenizer before any weights load."""
-        if batch_size < 1:
-            raise InputError("--batch-size must be 1 or more")
+        check_batch_size(batch_size)
         if int8 and device not in ("auto", "cpu"):
             raise InputError("--int8 runs on the CPU; leave out either it or --device")
         target = devices.choose("cpu" if int8 else device)

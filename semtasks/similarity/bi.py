@@ -66,6 +66,7 @@ class BiHead(SimilarityHead):
             self.own["centre"] = nn.Parameter(torch.zeros(config.hidden_size), requires_grad=False)
         self._profiler = features.Profiler(self.vocabulary)
         self._vectors: OrderedDict[bytes, Tensor] = OrderedDict()
+        self._most_vectors = _REMEMBERED_ARTICLES
         return pretrained.load_weights(transformers.AutoModel, self.source, config)[0]
 
     def encode(self, records: Sequence[Pair]) -> list[Example]:
@@ -136,7 +137,7 @@ class BiHead(SimilarityHead):
         tick((len(inputs) - len(fresh)) / 2)
         self._vectors.update(zip(fresh, found, strict=True))
         vectors = torch.stack([self._vectors[key] for key in keys])
-        while len(self._vectors) > _REMEMBERED_ARTICLES:
+        while len(self._vectors) > self._most_vectors:
             self._vectors.popitem(last=False)
         return vectors.to(self.device)
 
@@ -149,6 +150,10 @@ class BiHead(SimilarityHead):
     def fit(self, examples: Sequence[Example]) -> None:
         super().fit(examples)
         settings = self.settings
+        if self._frozen:
+            self._most_vectors = _REMEMBERED_ARTICLES + 2 * len(examples)
+            with console.Meter("Embedding the articles", len(examples), "pairs") as meter:
+                self._remembered(all_inputs(examples), 32, meter.advance)
         if self.restored or not (settings.features or settings.centre or settings.topics):
             return
         within, across = ([example for example in examples if example.detail.across == kind] for kind in (False, True))
