@@ -35,6 +35,7 @@ _MODELS = (
     ModelInfo("minilm-multilingual", _ST + "paraphrase-multilingual-MiniLM-L12-v2", 118, 50, 512, _SENTENCE),
     ModelInfo("mpnet-multilingual", _ST + "paraphrase-multilingual-mpnet-base-v2", 278, 50, 512, _SENTENCE),
     ModelInfo("granite-multilingual", "ibm-granite/granite-embedding-107m-multilingual", 107, 12, 512, _SENTENCE),
+    ModelInfo("granite-r2", "ibm-granite/granite-embedding-97m-multilingual-r2", 97, 200, 32768, _SENTENCE),
 )
 
 
