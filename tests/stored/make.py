@@ -16,7 +16,7 @@ COMMON = {"model": "base", "epochs": 2, "batch_size": 8, "lr": 1e-2, "max_length
 COMMON["adam_epsilon"] = 1e-4  # so that rounding on another machine is not amplified
 RUNS = {
     "classifier": {"siamese": True, "rerank": True, "rerank_model": "base"},
-    "cloze": {"features": True, "frequency_weight": 1.4},
+    "cloze": {"features": True, "answer_prior": True, "frequency_weight": 1.4},
     "cross": {"scale": "4:1", "tail": 8},
     "bi": {"features": True, "centre": True, "topics": True, "overall_weight": 0.75},
 }
