@@ -128,15 +128,19 @@ class BiHead(SimilarityHead):
             self._vectors.clear()  # the weights are about to change
         return self
 
-    def _remembered(self, inputs: Sequence[Tokens], batch_size: int, tick: Tick) -> Tensor:
-        """`embed`, once for each distinct article."""
+    def _remember(self, inputs: Sequence[Tokens], batch_size: int, tick: Tick) -> list[bytes]:
+        """Embed the articles that are not yet known, and return the key of each input."""
         keys = [_key(tokens) for tokens in inputs]
         fresh = {key: tokens for key, tokens in zip(keys, inputs, strict=True) if key not in self._vectors}
         sizes = [len(tokens.ids) for tokens in fresh.values()]
         found = self.in_batches(list(fresh.values()), sizes, self.embed, 2 * batch_size, lambda n: tick(n / 2))
         tick((len(inputs) - len(fresh)) / 2)
         self._vectors.update(zip(fresh, found, strict=True))
-        vectors = torch.stack([self._vectors[key] for key in keys])
+        return keys
+
+    def _remembered(self, inputs: Sequence[Tokens], batch_size: int, tick: Tick) -> Tensor:
+        """`embed`, once for each distinct article."""
+        vectors = torch.stack([self._vectors[key] for key in self._remember(inputs, batch_size, tick)])
         while len(self._vectors) > self._most_vectors:
             self._vectors.popitem(last=False)
         return vectors.to(self.device)
@@ -153,7 +157,7 @@ class BiHead(SimilarityHead):
         if self._frozen:
             self._most_vectors = _REMEMBERED_ARTICLES + 2 * len(examples)
             with console.Meter("Embedding the articles", len(examples), "pairs") as meter:
-                self._remembered(all_inputs(examples), 32, meter.advance)
+                self._remember(all_inputs(examples), 32, meter.advance)
         if self.restored or not (settings.features or settings.centre or settings.topics):
             return
         within, across = ([example for example in examples if example.detail.across == kind] for kind in (False, True))
