@@ -8,7 +8,6 @@ from semtasks.data.reading import DataFile
 from semtasks.data.samples import SAMPLES
 from semtasks.data.writing import write_rows
 
-REAL_DATA = Path(__file__).parents[3] / "shared" / "data"
 # Architecture, vocabulary size and positions; all are base-sized, which is their configuration's default.
 SHAPES = {"mbert": ("bert", 119_547, 512), "roberta-base": ("roberta", 50_265, 514), "bert": ("bert", 30_522, 512)}
 

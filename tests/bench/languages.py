@@ -10,7 +10,7 @@ import pandas as pd
 import semtasks
 from semtasks.data.reading import DataFile
 from semtasks.data.splitting import article_groups
-from tests.bench.inputs import REAL_DATA
+from tests.helpers import SHARED
 
 FOLDS = 4
 SETTINGS = {"recipe": "fast", "max_length": 128}
@@ -60,7 +60,7 @@ def main(data, language, folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=REAL_DATA, help="holds news/")
+    parser.add_argument("--data", type=Path, default=SHARED, help="holds news/")
     parser.add_argument("--language", default="tr", help="the one to leave out")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 from semtasks.data.reading import DataFile
 from tests.bench import inputs
 from tests.bench.turns import race
+from tests.helpers import SHARED
 
 QUICK = {"recipe": "fast", "max_length": 96, "train_layers": 0, "topics": True, "first_fit": 1500}
 PARTS = ["train-sim", "quality", "train-mc", "predict-sim", "predict-mc", "rerank"]
@@ -109,6 +110,6 @@ if __name__ == "__main__":
     parser.add_argument("--repeats", type=int, default=5, help="timed calls of each prediction")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--models", choices=["pretrained", "full-size", "tiny"], default="pretrained")
-    parser.add_argument("--data", type=Path, default=inputs.REAL_DATA, help="holds news/ and recam/")
+    parser.add_argument("--data", type=Path, default=SHARED, help="holds news/ and recam/")
     with tempfile.TemporaryDirectory() as scratch:
         run(parser.parse_args(), Path(scratch))
