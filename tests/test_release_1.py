@@ -1,0 +1,45 @@
+"""What was written against release 1 keeps working. stored/release-1 is its own account of itself."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import largest_difference, predicted_numbers
+from interface import describe_interface
+from stored import make_release_1
+
+import semtasks
+
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.fixture
+def stored(tmp_path, monkeypatch):
+    folder = shutil.copytree(STORED / "release-1", tmp_path / "runs")
+    for name in ("base", "data"):
+        shutil.copytree(STORED / "runs-1" / name, folder / name)
+    monkeypatch.chdir(folder)
+
+
+def test_every_function_argument_field_and_flag_is_still_there():
+    then, now = json.loads((STORED / "release-1/interface.json").read_text()), describe_interface()
+    assert len(then) > 40
+    for name, parts in then.items():
+        assert {part: now[name].get(part) for part in parts} == parts, name
+        assert not [part for part, rule in now[name].items() if "required" in rule and part not in parts], name
+
+
+@pytest.mark.parametrize("name", make_release_1.JOBS)
+def test_a_run_predicts_what_it_did(stored, name):
+    found = semtasks.predict(make_release_1.JOBS[name][1]["dev"], model=name, out="p.csv")
+    assert predicted_numbers(found) == pytest.approx(predicted_numbers(f"{name}/dev_predictions.csv"), abs=1e-4)
+
+
+@pytest.mark.parametrize("name", make_release_1.JOBS)
+def test_an_unfinished_run_ends_as_it_would_have(stored, name, capsys):
+    run = make_release_1.train(name, f"{name}-unfinished", resume=True).path
+    assert "resuming after step 1" in capsys.readouterr().err
+    assert largest_difference(run, Path(name)) < 1e-3
+    found = semtasks.predict(make_release_1.JOBS[name][1]["dev"], model=run, out="p.csv")
+    assert predicted_numbers(found) == pytest.approx(predicted_numbers(f"{name}/dev_predictions.csv"), abs=5e-3)
