@@ -8,19 +8,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from semtasks.augment.backtranslation import augment_backtranslate
-    from semtasks.augment.reranking import rerank
+    from semtasks.augment.backtranslate_file import augment_backtranslate
+    from semtasks.augment.rerank_file import rerank
     from semtasks.checking import data_check
+    from semtasks.data.fetching import data_fetch
     from semtasks.data.options import ReadOptions
     from semtasks.data.samples import data_sample
     from semtasks.errors import InputError, SemtasksError
     from semtasks.evaluation.comparison import compare
     from semtasks.evaluation.submission import submit
-    from semtasks.prediction.evaluating import evaluate
-    from semtasks.prediction.predicting import predict
+    from semtasks.experiments.reproduce import reproduce
+    from semtasks.model.evaluate_file import evaluate
+    from semtasks.model.predict_file import predict
     from semtasks.registry import models
-    from semtasks.reproduction.fetching import data_fetch
-    from semtasks.reproduction.running import reproduce
     from semtasks.training.commands import train_mc, train_sim
     from semtasks.training.options import TrainOptions
 
@@ -49,16 +49,16 @@ _HOMES = {
     "ReadOptions": "data.options",
     "SemtasksError": "errors",
     "TrainOptions": "training.options",
-    "augment_backtranslate": "augment.backtranslation",
+    "augment_backtranslate": "augment.backtranslate_file",
     "compare": "evaluation.comparison",
     "data_check": "checking",
-    "data_fetch": "reproduction.fetching",
+    "data_fetch": "data.fetching",
     "data_sample": "data.samples",
-    "evaluate": "prediction.evaluating",
+    "evaluate": "model.evaluate_file",
     "models": "registry",
-    "predict": "prediction.predicting",
-    "reproduce": "reproduction.running",
-    "rerank": "augment.reranking",
+    "predict": "model.predict_file",
+    "reproduce": "experiments.reproduce",
+    "rerank": "augment.rerank_file",
     "submit": "evaluation.submission",
     "train_mc": "training.commands",
     "train_sim": "training.commands",

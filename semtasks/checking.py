@@ -121,8 +121,8 @@ def _content_warnings(data: DataFile, records: list[Record], labels: dict[str, i
 
 
 def _cut(settings: Settings, records: list[Record]) -> dict[str, Any]:
+    from semtasks.encoders.batching import windows
     from semtasks.heads import open_head
-    from semtasks.modeling.batching import windows
 
     plain = {"features": False, "siamese": False}
     head = open_head(settings.model_copy(update=plain), RunFolder(settings.model))

@@ -24,12 +24,12 @@ def private_cache(tmp_path, monkeypatch):
     from huggingface_hub import constants  # noqa: F401  (it reads XDG_CACHE_HOME once, on import)
 
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setattr("semtasks.reproduction.fetching.RAW_FILES", "unreachable://files")
+    monkeypatch.setattr("semtasks.data.fetching.RAW_FILES", "unreachable://files")
 
 
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
-    from semtasks.reproduction.stand_ins import tiny_model
+    from semtasks.experiments.stand_ins import tiny_model
 
     folder = tmp_path_factory.mktemp("models")
     return lambda architecture="bert": str(tiny_model(folder / architecture, architecture))

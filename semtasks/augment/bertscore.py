@@ -11,11 +11,11 @@ from torch import Tensor
 from semtasks import registry
 from semtasks.augment import sentences
 from semtasks.data.records import Question
+from semtasks.encoders import devices, pretrained
+from semtasks.encoders.batching import by_length, windows
+from semtasks.encoders.encoder import Encoder
+from semtasks.encoders.tokens import Vocabulary
 from semtasks.errors import InputError
-from semtasks.modeling import devices, pretrained
-from semtasks.modeling.batching import by_length, windows
-from semtasks.modeling.encoder import Encoder
-from semtasks.modeling.tokens import Vocabulary
 
 _LAYER_KEY = "semtasks_bertscore_layer"
 

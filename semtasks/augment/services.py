@@ -18,7 +18,7 @@ import requests
 from deep_translator.exceptions import LanguageNotSupportedException, TranslationNotFound
 
 from semtasks.augment import sentences
-from semtasks.augment.translation import Backend, Failure, Reply
+from semtasks.augment.translator import Backend, Failure, Reply
 from semtasks.errors import InputError, SemtasksError
 
 KEY_VARIABLE = "LIBRETRANSLATE_API_KEY"

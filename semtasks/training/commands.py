@@ -109,7 +109,7 @@ def run(
                 lifecycle.clear_checkpoints(folder)
             return folder.summary()
 
-        from semtasks.modeling import devices
+        from semtasks.encoders import devices
         from semtasks.training import job
 
         with devices.explaining_memory(job.MEMORY_REMEDY):

@@ -15,12 +15,12 @@ from semtasks import console
 from semtasks.augment.bertscore import Reranker
 from semtasks.data.quality import Survey
 from semtasks.data.writing import write_text
+from semtasks.encoders import devices, pretrained
+from semtasks.encoders.used_rows import only_used_rows
 from semtasks.evaluation import metrics
 from semtasks.evaluation.predictions import write_predictions
 from semtasks.heads import open_head
-from semtasks.modeling import devices, pretrained
-from semtasks.modeling.head import Example, Head, all_inputs
-from semtasks.modeling.used_rows import only_used_rows
+from semtasks.heads.base import Example, Head, all_inputs
 from semtasks.runs.folder import RunFolder, RunRecord
 from semtasks.runs.settings import Settings
 from semtasks.training import lifecycle

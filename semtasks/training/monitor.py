@@ -14,12 +14,12 @@ from torch import Tensor
 
 from semtasks import console
 from semtasks.data.records import Record
+from semtasks.encoders import devices
 from semtasks.errors import SemtasksError
 from semtasks.evaluation import metrics
 from semtasks.evaluation.predictions import Prediction
-from semtasks.modeling import devices
-from semtasks.modeling.head import Head
-from semtasks.prediction.predictor import Member, Predictor
+from semtasks.heads.base import Head
+from semtasks.model.model import Member, Predictor
 from semtasks.runs.folder import EpochScores
 from semtasks.training.checkpoints import Checkpoints, Progress
 from semtasks.training.corpus import Corpus

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from semtasks.modeling import devices
-from semtasks.modeling.batching import CPU_TOKENS
-from semtasks.modeling.head import Example, Head
+from semtasks.encoders import devices
+from semtasks.encoders.batching import CPU_TOKENS
+from semtasks.heads.base import Example, Head
 from semtasks.runs.settings import Settings
 
 

@@ -8,9 +8,9 @@ import torch
 import transformers
 from torch import Tensor
 
+from semtasks.encoders import devices
 from semtasks.errors import InputError, first_line
-from semtasks.modeling import devices
-from semtasks.modeling.head import Head
+from semtasks.heads.base import Head
 from semtasks.training.options import TrainOptions
 from semtasks.training.schedule import MicroBatches
 

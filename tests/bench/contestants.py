@@ -10,10 +10,10 @@ import semtasks
 from semtasks.augment import sentences
 from semtasks.augment.bertscore import Reranker
 from semtasks.data.reading import DataFile
+from semtasks.encoders import devices
+from semtasks.encoders.int8 import quantise
 from semtasks.heads import open_head
-from semtasks.modeling import devices
-from semtasks.modeling.int8 import quantise
-from semtasks.prediction.predictor import Member, Predictor
+from semtasks.model.model import Member, Predictor
 from semtasks.runs.folder import RunFolder
 from semtasks.training.commands import choose_settings
 

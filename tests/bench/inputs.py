@@ -42,7 +42,7 @@ def model(name, folder, kind):
 
     import transformers
 
-    from semtasks.reproduction.stand_ins import tiny_model
+    from semtasks.experiments.stand_ins import tiny_model
 
     architecture, vocabulary, positions = SHAPES[name]
     tiny = tiny_model(folder / f"tiny-{architecture}", architecture)

@@ -46,7 +46,7 @@ def peak(folder, task, suffix, count):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        script = "from semtasks.reproduction.stand_ins import *; import sys; tiny_model(Path(sys.argv[1]), 'bert')"
+        script = "from semtasks.experiments.stand_ins import *; import sys; tiny_model(Path(sys.argv[1]), 'bert')"
         python("-c", script, Path(scratch, "model"))
         print("| File | 5,000 rows, MiB | 50,000 rows, MiB | Ratio |\n| --- | --- | --- | --- |")
         for task, suffix in (("questions", "jsonl"), ("pairs", "csv"), ("pairs", "parquet")):

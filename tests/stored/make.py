@@ -9,7 +9,7 @@ import transformers
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 import semtasks
-from semtasks.reproduction.stand_ins import tiny_model
+from semtasks.experiments.stand_ins import tiny_model
 from semtasks.runs.folder import FORMAT_VERSION
 
 COMMON = {"model": "base", "epochs": 2, "batch_size": 8, "lr": 1e-2, "max_length": 96, "dropout": 0.0}

@@ -1,0 +1,157 @@
+"""`augment-backtranslate`: new training rows whose articles have been through another language."""
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from semtasks import console
+from semtasks.augment.cache import TranslationCache
+from semtasks.augment.translator import Backend, Failure, Translator
+from semtasks.data.columns import Layout
+from semtasks.data.options import PathName, ReadOptions, check_choice
+from semtasks.data.reading import ID_FIELD, DataFile
+from semtasks.data.records import Article, Question, Record, article_hash
+from semtasks.data.writing import check_output, table_format, write_rows
+from semtasks.errors import InputError, SemtasksError, listing
+
+_ROWS_AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class Augmented:
+    path: Path
+    written: int
+    skipped: dict[str, int]
+    """How many rows were left out, for each reason."""
+
+
+def augment_backtranslate(
+    file: PathName,
+    *,
+    out: PathName,
+    via: str | Sequence[str] = "fr",
+    source: str | None = None,
+    backend: str = "google",
+    url: str | None = None,
+    model: str | None = None,
+    cache: PathName | None = None,
+    workers: int = 3,
+    rate: float = 4,
+    timeout: float = 30,
+    retries: int = 4,
+    device: str = "auto",
+    batch_size: int = 16,
+    read: ReadOptions | None = None,
+) -> Augmented:
+    """Write a new row for each row of `file` and each language of `via`. With google, text leaves the machine."""
+    check_choice("--backend", backend, ("google", "libre", "local"))
+    if (url and backend == "local") or (model and backend != "local"):
+        raise InputError("--model goes with --backend local, and --url with --backend libre")
+    data = DataFile(file, read)
+    check_output(out, [file, data.options.texts, data.options.articles, model])
+    table_format(out)
+    chosen: Backend
+    if backend == "local":
+        from semtasks.augment.local_models import Local
+
+        chosen = Local(model, device, batch_size)
+    else:
+        from semtasks.augment.services import Google, Libre, Pace
+
+        chosen = (Google if backend == "google" else Libre)(url, Pace(workers, rate, timeout, retries))
+    return backtranslate(data, out, [via] if isinstance(via, str) else list(via), source, chosen, cache)
+
+
+def backtranslate(
+    data: DataFile,
+    out: PathName,
+    vias: list[str],
+    source: str | None,
+    backend: Backend,
+    cache: PathName | None,
+) -> Augmented:
+    vias = list(dict.fromkeys(vias))
+    header: dict[str, None] = {}
+    total = 0
+    for record, row, layout in data.rows():
+        header.update(dict.fromkeys(_new_row(record, row, layout, "", _articles(record, source))))
+        total += len(vias)
+    skipped: defaultdict[str, list[int]] = defaultdict(list)
+
+    def rows(translator: Translator, meter: console.Meter) -> Iterator[dict[str, Any]]:
+        stream = data.rows()
+        while window := list(itertools.islice(stream, _ROWS_AT_ONCE)):
+            articles = [_articles(record, source) for record, _, _ in window]
+            for via in vias:
+                done = _round_trips(translator, [article for group in articles for article in group.values()], via)
+                for (record, row, layout), group in zip(window, articles, strict=True):
+                    results = {side: done[article] for side, article in group.items()}
+                    good = {side: result for side, result in results.items() if isinstance(result, Article)}
+                    if failures := [result for result in results.values() if isinstance(result, Failure)]:
+                        skipped[failures[0].reason].append(record.place.row)
+                    else:
+                        yield _new_row(record, row, layout, via, good)
+                meter.advance(len(window))
+        if sum(map(len, skipped.values())) == total:
+            reasons = listing([f"{len(found)} {reason}" for reason, found in skipped.items()])
+            raise SemtasksError(
+                f"no row could be translated ({reasons}); check the languages, or {backend.alternative}"
+            )
+
+    with closing(TranslationCache(cache)) as store, console.Meter("Translating", total, "rows") as meter:
+        translator = Translator(backend, store)
+        written = write_rows(out, list(header), rows(translator, meter), default=".jsonl")
+    _report(data, translator.bad_chunks, skipped)
+    return Augmented(Path(out), written, {reason: len(found) for reason, found in skipped.items()})
+
+
+def _articles(record: Record, source: str | None) -> dict[str, Article]:
+    """By the suffix of their columns."""
+    if isinstance(record, Question):
+        return {"": Article(record.article, language=source or "en")}
+    sides = {"1": record.first, "2": record.second}
+    if not source and not all(article.language for article in sides.values()):
+        raise record.place.error("an article's language is unknown; add lang1 and lang2 columns, or give --source")
+    return {side: Article(a.text, a.title, a.language or source or "") for side, a in sides.items()}
+
+
+def _round_trips(translator: Translator, articles: list[Article], via: str) -> dict[Article, Article | Failure]:
+    done: dict[Article, Article | Failure] = {article: Failure("no article") for article in articles}
+    for language in dict.fromkeys(article.language for article in articles):
+        group = [article for article in done if article.language == language and article.text]
+        pivot = via if via != language else "en" if language != "en" else "fr"
+        texts = [article.text for article in group] + [article.title for article in group if article.title]
+        back = dict(zip(texts, translator.round_trip(texts, language, pivot), strict=True))
+        for article in group:
+            text, title = back[article.text], back.get(article.title)
+            # A title often comes back as it was, which is no reason to lose the row.
+            title = title if isinstance(title, str) else article.title
+            done[article] = Article(text, title, language) if isinstance(text, str) else text
+    return done
+
+
+def _new_row(record: Record, row: dict[str, Any], layout: Layout, via: str, new: dict[str, Article]) -> dict[str, Any]:
+    fields: dict[str, str] = {"via": via}
+    for position, (side, article) in enumerate(new.items()):
+        fields[f"text{side}" if side else "article"] = article.text
+        if article.title:
+            fields[f"title{side}"] = article.title
+        # A translation of a translation still points to the first original.
+        earlier = record.sources[position : position + 1]
+        fields[f"source_hash{side}"] = earlier[0] if earlier else article_hash(record.texts[position])
+    id_field = ID_FIELD["mc" if isinstance(record, Question) else "sim"]
+    if id_field in layout.names:
+        fields[id_field] = f"{record.id}-{via}"
+    return row | {layout.names.get(field, field): value for field, value in fields.items()}
+
+
+def _report(data: DataFile, bad_chunks: Counter[str], skipped: dict[str, list[int]]) -> None:
+    if bad_chunks:
+        counts = listing([f"{count:,} {reason}" for reason, count in bad_chunks.items()])
+        console.warn(f"some chunks were not translated: {counts}. They are not cached, so a rerun asks for them again")
+    for reason, rows in skipped.items():
+        console.warn(f"{data.path}: {len(rows):,} row(s) left out ({reason}): rows {listing(rows)}")

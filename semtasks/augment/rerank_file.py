@@ -1,0 +1,49 @@
+"""`rerank`: a file of questions with each article's sentences put in order of relevance."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from semtasks import console
+from semtasks.data.options import PathName, ReadOptions, check_batch_size
+from semtasks.data.reading import DataFile
+from semtasks.data.records import Question
+from semtasks.data.writing import check_output, table_format, write_rows
+
+
+def rerank(
+    file: PathName,
+    *,
+    out: PathName,
+    model: str = "bert-large",
+    layer: int | None = None,
+    device: str = "auto",
+    batch_size: int = 64,
+    read: ReadOptions | None = None,
+) -> Path:
+    """Write `file` to `out` with each article's sentences sorted by BERTScore F1 against its question."""
+    data = DataFile(file, read).expect("mc", "rerank")
+    target = check_output(out, [file, model])
+    table_format(out)
+    check_batch_size(batch_size)
+    header: dict[str, None] = {}
+    total = 0
+    for _, row, _ in data.rows():
+        header.update(dict.fromkeys(row))
+        total += 1
+
+    from semtasks.augment.bertscore import Reranker
+    from semtasks.encoders import devices
+    from semtasks.encoders.batching import windows
+
+    def rows(reranker: Reranker, meter: console.Meter) -> Iterator[dict[str, Any]]:
+        for window in windows(data.rows()):
+            ranked = reranker.rerank([record for record, _, _ in window if isinstance(record, Question)], meter.advance)
+            for record, (_, row, layout) in zip(ranked, window, strict=True):
+                yield row | {layout.names["article"]: record.article}
+
+    with devices.explaining_memory("give a smaller --batch-size or --model"):
+        reranker = Reranker(str(model), devices.choose(device), layer, batch_size)
+        with console.Meter("Re-ranking", total, "articles") as meter:
+            write_rows(out, list(header), rows(reranker, meter), default=".jsonl")
+    return target

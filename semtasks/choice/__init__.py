@@ -1,1 +1,0 @@
-"""Multiple choice: its encodings and its heads."""

@@ -1,0 +1,116 @@
+"""The plan's data sets, each as one plain file: joined, merged, and cut to the profile's size."""
+
+import random
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from semtasks.data.fetching import data_fetch
+from semtasks.data.gold import fingerprint, read_gold
+from semtasks.data.options import PathName, ReadOptions, check_choice
+from semtasks.data.reading import DataFile
+from semtasks.data.records import ASPECTS, Question, Record, Scale
+from semtasks.data.samples import SAMPLES
+from semtasks.data.writing import write_rows
+from semtasks.errors import SemtasksError
+from semtasks.evaluation.predictions import PredictionsFile
+from semtasks.experiments.plan import Plan, Profile
+
+
+@dataclass(frozen=True)
+class Dataset:
+    path: Path
+    """Its name holds a hash of its content."""
+    statement: str
+
+
+class Datasets:
+    def __init__(
+        self, plan: Plan, profile: Profile, supplied: Mapping[str, PathName], official: Path, out: Path
+    ) -> None:
+        for name, path in supplied.items():
+            check_choice("--data", name, tuple(plan.data))
+            DataFile(path).expect("sim" if name.startswith("news") else "mc", name)
+        self._plan, self._profile, self._supplied, self._official, self._out = (
+            plan,
+            profile,
+            supplied,
+            official,
+            out,
+        )
+        self.used: dict[str, Dataset] = {}
+        self._fetch_failures: dict[str, SemtasksError] = {}
+
+    def __getitem__(self, name: str) -> Dataset:
+        if name not in self.used:
+            self.used[name] = self._prepare(name)
+        return self.used[name]
+
+    def _prepare(self, name: str) -> Dataset:
+        records, origin = self._read(name)
+        other, left_out = self._plan.data[name].apart_from, ""
+        if other in self._supplied:
+            seen = set(map(_identity, DataFile(self._supplied[other or ""])))
+            apart = [record for record in records if _identity(record) not in seen]
+            if not apart:
+                raise SemtasksError(f"every row of {name} is also in {other}")
+            if len(apart) < len(records):
+                left_out = f", after leaving out {len(records) - len(apart)} that are also in {other}"
+            records = apart
+        available = len(records)
+        most = self._profile.rows.get(name, self._profile.rows.get(name.split("-")[1], available))
+        if most < available:
+            records = [records[at] for at in sorted(random.Random(0).sample(range(available), most))]
+        path = self._out / f"{name}-{fingerprint(records)[:12]}.jsonl"
+        write_rows(path, (), map(_row, records))
+        size = f"all {available:,}" if len(records) == available else f"a seeded {len(records):,} of {available:,}"
+        return Dataset(path, f"{origin}: {size} rows{left_out}")
+
+    def _read(self, name: str) -> tuple[list[Record], str]:
+        training, spec = name.endswith("train"), self._plan.data[name]
+        # The official training pairs repeat 46 ids.
+        options = ReadOptions(duplicates="mean" if name.startswith("news") else "error")
+        if name in self._supplied:
+            path = Path(self._supplied[name])
+            origin = f"{path.name}, supplied in place of the official {Path(spec.file).name}"
+        elif self._profile.stand_ins:
+            kind, suffix = ("pairs", "csv") if name.startswith("news") else ("questions", "jsonl")
+            path = SAMPLES / f"{kind}_{'train' if training else 'dev'}.{suffix}"
+            origin = f"the model-written, model-labelled sample {path.name}"
+        else:
+            path, origin = self._fetched(spec.file), f"the official {Path(spec.file).name}"
+            if spec.texts:
+                options = ReadOptions(texts=self._fetched(spec.texts), duplicates="first")
+            if spec.labels:
+                questions = list(DataFile(path))
+                labels = PredictionsFile(self._fetched(spec.labels), options, "mc").match(questions)
+                labelled: list[Record] = [
+                    replace(r, label=int(p.value)) for r, p in zip(questions, labels, strict=True)
+                ]
+                return labelled, f"{origin}, with unconfirmed labels"
+        return read_gold(DataFile(path, options), Scale(), training=training).records, origin
+
+    def _fetched(self, file: str) -> Path:
+        path, collection = self._official / file, file.split("/")[0]
+        if not path.is_file() and collection not in self._fetch_failures:
+            try:
+                data_fetch(collection, out=self._official)
+            except SemtasksError as error:
+                self._fetch_failures[collection] = error
+        if not path.is_file():
+            raise self._fetch_failures[collection]
+        return path
+
+
+def _identity(record: Record) -> object:
+    return record.question if isinstance(record, Question) else record.inputs
+
+
+def _row(record: Record) -> dict[str, Any]:
+    if isinstance(record, Question):
+        return {name: getattr(record, name) for name in ("id", "article", "question", "options", "label")}
+    row: dict[str, Any] = {"pair_id": record.id, "Overall": record.label}
+    for side, article in (("1", record.first), ("2", record.second)):
+        row |= {f"lang{side}": article.language, f"title{side}": article.title, f"text{side}": article.text}
+    return row | dict(zip(ASPECTS, record.aspects, strict=True))

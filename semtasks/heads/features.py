@@ -1,0 +1,131 @@
+"""What two articles share on the surface: words, names, numbers and dates.
+
+Nothing is learned from a corpus. A word's weight is its rarity in the model's own vocabulary, so a language that
+training never saw is treated like any other.
+"""
+
+import itertools
+import math
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from semtasks.data.records import Article
+from semtasks.encoders.tokens import Vocabulary
+
+NAMES = (
+    "words",
+    "opening",
+    "phrases",
+    "spelling",
+    "names",
+    "numbers",
+    "dates",
+    "length_gap",
+    "shorter_length",
+)
+_ACROSS_LANGUAGES = np.array([name != "phrases" for name in NAMES])
+_ACROSS_SCRIPTS = np.array([name in ("numbers", "dates") for name in NAMES])
+_CHARACTERS = 6000
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff"
+_WORD = re.compile(f"(?=([{_UNSPACED}]{{2}}))|((?:[^\\W\\d_{_UNSPACED}]|[\u064b-\u065f\u0900-\u0dff])+)")
+_ACCENTS = re.compile("[\u0300-\u036f\u064b-\u065f]")
+_NUMBER = re.compile(r"\d{1,15}(?:[.,]\d{1,15}){0,5}")
+_DATE = re.compile(
+    r"(?<!\d)(?:(?:19|20)\d\d|\d\d?(?=[./-]\d\d?[./-]\d)|(?<=\d[./-])\d\d?(?=[./-]\d)|\d\d?(?=[月日]))(?!\d)"
+)
+Bag = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Profile:
+    """One article, reduced to what is compared."""
+
+    bags: tuple[Bag, ...]
+    common_words: Bag
+    log_length: float
+    script: str
+    language: str
+
+
+def _fold(word: str) -> str:
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", word)) if not word.isascii() else word
+
+
+def _bag(terms: list[tuple[str, float]]) -> Bag:
+    """A unit vector in which a term's weights add as squares, so that repeats count less and less."""
+    squares: Bag = {}
+    for term, weight in terms:
+        if weight:
+            squares[term] = squares.get(term, 0) + weight * weight
+    total = sum(squares.values())
+    return {term: math.sqrt(square / total) for term, square in squares.items()}
+
+
+def cosine(first: Bag, second: Bag) -> float:
+    # fsum is exact, so the order of the articles can't change even the last digit.
+    return math.fsum(first[term] * second[term] for term in first.keys() & second.keys())
+
+
+class Profiler:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self._known: dict[str, tuple[str, float]] = {}
+
+    def _look_up(self, words: list[str]) -> list[tuple[str, float]]:
+        """Each word without accents, and its weight: 0 for the commonest, 1 from a few pieces on."""
+        if len(self._known) > 100_000:
+            self._known.clear()
+        new = list(set(words) - self._known.keys())
+        for word, pieces in zip(new, self._vocabulary.encode([f" {word}" for word in new]), strict=True):
+            information = sum(math.log(piece + 1) for piece in pieces)
+            self._known[word] = (_fold(word), min(max(information - 6, 0), 7) / 7)
+        return [self._known[word] for word in words]
+
+    def profile(self, article: Article, text: str) -> Profile:
+        start = unicodedata.normalize("NFKC", text[:_CHARACTERS])
+        written = [pair or word for pair, word in _WORD.findall(start)]
+        words = self._look_up([word.casefold() for word in written])
+        # News puts the story first, so early words weigh more. Five letters stand in for a stem.
+        stems = [(word[:5], weight / math.sqrt(1 + at / 40)) for at, (word, weight) in enumerate(words)]
+        numbers = [re.sub(r"\D", "", found) for found in _NUMBER.findall(start)]
+        bags = (
+            stems,
+            stems[:20],
+            [(f"{a} {b}", x + y) for (a, x), (b, y) in itertools.pairwise(stems)],
+            [(word[at : at + 4], weight) for word, weight in words[:200] for at in range(len(word) - 3)],
+            [stem for stem, word in zip(stems, written, strict=True) if word[0].isupper()],
+            [(str(int(number)), float(min(len(number), 3))) for number in numbers],
+            [(str(int(part)), 1.0) for part in _DATE.findall(start)],
+        )
+        scripts = Counter(unicodedata.name(word[0], "?").split()[0] for word in written[:200])
+        return Profile(
+            tuple(map(_bag, bags)),
+            _bag([(word, 1.0) for word, _ in words if len(word) < 4]),
+            math.log(len(text) + 1),
+            scripts.most_common(1)[0][0] if scripts else "",
+            article.language[:2],
+        )
+
+
+def crosses_languages(first: Profile, second: Profile) -> bool:
+    """By the language columns where both are filled, otherwise by script and by the short words shared."""
+    if first.language and second.language:
+        return first.language != second.language
+    if first.script != second.script:
+        return True
+    return first.script == "LATIN" and cosine(first.common_words, second.common_words) < 0.2
+
+
+def compare(first: Profile, second: Profile) -> np.ndarray:
+    """[2, features]: a row for pairs in one language and a row for pairs across two. NaN is 'no evidence'."""
+    shared = [math.sqrt(cosine(a, b)) if a and b else np.nan for a, b in zip(first.bags, second.bags, strict=True)]
+    lengths = [abs(first.log_length - second.log_length) / 4, min(first.log_length, second.log_length) / 4]
+    values, across = np.full((2, len(NAMES)), np.nan), crosses_languages(first, second)
+    values[int(across)] = shared + lengths
+    # Words that can't be shared are no evidence of another story.
+    values[1, ~(_ACROSS_LANGUAGES if first.script == second.script else _ACROSS_SCRIPTS)] = np.nan
+    return values

@@ -1,0 +1,64 @@
+"""`evaluate`: score a model or a predictions file. Only the first loads torch."""
+
+from semtasks import console
+from semtasks.data.gold import read_gold
+from semtasks.data.options import LabelStyle, PathName, Paths, ReadOptions, as_list
+from semtasks.data.quality import Survey
+from semtasks.data.reading import DataFile
+from semtasks.data.records import Scale
+from semtasks.data.writing import check_output
+from semtasks.errors import InputError
+from semtasks.evaluation import metrics
+from semtasks.evaluation.metrics import Score
+from semtasks.evaluation.predictions import PredictionsFile
+from semtasks.model.members import BATCH_SIZE, describe
+from semtasks.model.predict_file import warn_about
+
+
+def evaluate(
+    gold: PathName,
+    *,
+    model: Paths | None = None,
+    predictions: PathName | None = None,
+    report: PathName | None = None,
+    int8: bool = False,
+    head: str | None = None,
+    max_length: int | None = None,
+    scale: str | None = None,
+    device: str = "auto",
+    batch_size: int = BATCH_SIZE,
+    prediction_labels: LabelStyle = "auto",
+    read: ReadOptions | None = None,
+) -> Score:
+    """Score `model` or `predictions` against the labels in `gold`; with `report`, also write an HTML page."""
+    if bool(model) == bool(predictions):
+        raise InputError("give either --model or --predictions")
+    if predictions and (int8 or head or max_length):
+        raise InputError("--int8, --head and --max-length apply to --model, not to --predictions")
+    file = DataFile(gold, read, need_text=bool(model))
+    if report:
+        check_output(report, [gold, predictions, file.options.texts, *as_list(model)])
+    systems = describe(model, file, head, max_length, scale) if model else []
+    if predictions:
+        records = read_gold(file, Scale.parse(scale) if scale else None).records
+        predicted = PredictionsFile(predictions, file.options, file.task).match(records, prediction_labels)
+    else:
+        records = read_gold(file, systems[0].settings.score_scale).records
+        warn_about(Survey(records), systems)
+
+        from semtasks.model.model import Predictor
+
+        predictor = Predictor.load(systems, records, device, batch_size, int8)
+        predicted = [prediction for _, prediction in predictor.run(records, len(records))]
+    values = [prediction.value for prediction in predicted]
+    result = metrics.score(records, values)
+    hints = metrics.hints(records, values, result)
+    for hint in hints:
+        console.warn(hint)
+    if report and console.is_main_process():
+        from semtasks.evaluation.report import write_report
+
+        names = [str(name) for name in as_list(model or predictions)]
+        runs = {system.name: system.record for system in systems if system.record}
+        write_report(report, names, records, predicted, result, hints, runs)
+    return result

@@ -1,1 +1,0 @@
-"""Article pairs: their encodings and their heads."""

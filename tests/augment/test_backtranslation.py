@@ -1,0 +1,201 @@
+"""The real clients, against a loopback server that misbehaves as the services do."""
+
+import html
+import json
+import sqlite3
+import subprocess
+import sys
+import threading
+import time
+from collections import Counter
+from contextlib import closing
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from helpers import PAIRS, QUESTIONS, question, read, rows_of, save, serve
+
+import semtasks
+from semtasks import InputError, SemtasksError
+from semtasks.augment.cache import TranslationCache
+from semtasks.augment.translator import fault
+from semtasks.data.records import article_hash
+
+both = pytest.mark.parametrize("backend", ["google", "libre"])
+
+
+class Server:
+    """Translates by putting the target language in front. `mischief(text, count)` may answer otherwise."""
+
+    def __init__(self, mischief=lambda text, count: None):
+        self.mischief, self.asked, self.raw, self.times = mischief, [], [], []
+        self.lock = threading.Lock()
+
+    def __call__(self, path, body):
+        query = {name: values[0] for name, values in parse_qs(urlsplit(path).query).items()}
+        request = json.loads(body) if body else {"q": query["q"], "source": query["sl"], "target": query["tl"]}
+        with self.lock:
+            self.asked.append((request["source"], request["target"], request["q"]))
+            self.raw.append((path, body))
+            self.times.append(time.monotonic())
+            count = len(self.asked)
+        text = self.mischief(request["q"], count)
+        if isinstance(text, tuple):
+            return text
+        text = f"{request['target']}:{request['q']}" if text is None else text
+        page = f'<div class="result-container">{html.escape(text)}</div>'
+        return 200, (json.dumps({"translatedText": text}) if body else page).encode()
+
+
+@pytest.fixture
+def augment(tmp_path, monkeypatch):
+    monkeypatch.setattr("semtasks.augment.services.FIRST_BACKOFF_S", 0.01)
+
+    def run(url, backend, rows, **options):
+        data = save(tmp_path / "in.jsonl", rows)
+        options = {"rate": 1000, "timeout": 5} | options
+        return semtasks.augment_backtranslate(data, out=tmp_path / "out.jsonl", backend=backend, url=url, **options)
+
+    return run
+
+
+@both
+def test_only_new_rows_are_written_and_nothing_is_asked_twice(augment, backend):
+    rows, server = rows_of(QUESTIONS)[:3], Server()
+    with serve(server) as url:
+        for _ in range(2):
+            done = augment(url, backend, rows, via=["fr", "de"])
+    assert len(server.asked) == len(set(server.asked)) == 12
+    assert rows_of(done.path) == [
+        row
+        | {"id": f"{row['id']}-{via}", "article": f"en:{via}:{row['article']}", "via": via}
+        | {"source_hash": article_hash(row["article"])}
+        for via in ("fr", "de")
+        for row in rows
+    ]
+
+
+def test_each_article_of_a_pair_goes_out_of_its_own_language(augment):
+    row, server = rows_of(PAIRS)[0] | {"lang1": "zh", "lang2": "fr"}, Server()
+    with serve(server) as url:
+        (pair,) = read(augment(url, "google", [row]).path)
+        with pytest.raises(InputError, match="--source"):
+            augment(url, "google", [row | {"lang1": ""}])
+    assert pair.texts == (f"zh-CN:fr:{row['text1']}", f"fr:en:{row['text2']}")
+    assert (pair.first.title, pair.label) == (f"zh-CN:fr:{row['title1']}", 1)
+    assert pair.sources == (article_hash(row["text1"]), article_hash(row["text2"]))
+
+
+@pytest.mark.parametrize("sentence", ["This is one sentence of many, number {}. ", "这是第{}个很长的中文句子。"])
+def test_long_text_is_cut_at_sentence_ends_within_googles_limits(augment, sentence):
+    article, server = "".join(map(sentence.format, range(400))), Server()
+    with serve(server) as url:
+        (found,) = read(augment(url, "google", [question(article=article)]).path)
+    assert all(len(path) < 13_000 for path, _ in server.raw)
+    assert all(len(text) < 5000 and text[-1] in ".。" for _, _, text in server.asked)
+    assert "".join(found.article.replace("en:", "").replace("fr:", "").split()) == "".join(article.split())
+
+
+@both
+def test_hangs_and_refusals_are_retried(augment, backend):
+    def mischief(text, count):
+        time.sleep(3 * (count == 1))
+        return {2: (429, b"", {"Retry-After": "1"}), 3: (500, b""), 4: (200, b"<p>a captcha</p>")}.get(count)
+
+    server = Server(mischief)
+    with serve(server) as url:
+        assert augment(url, backend, [question()], timeout=0.5).written == 1
+    assert len(server.asked) == 6
+    assert server.times[1] - server.times[0] < 2.5
+    assert server.times[2] - server.times[1] >= 1
+
+
+@both
+def test_bad_translations_are_reported_and_never_cached(augment, backend, capsys):
+    rows = rows_of(QUESTIONS)[:4]
+    bad = dict(zip((row["article"] for row in rows), ("", rows[1]["article"], rows[2]["article"][:100]), strict=False))
+    server = Server(lambda text, _: bad.get(text))
+    with serve(server) as url:
+        done = augment(url, backend, rows)
+        assert (done.written, done.skipped) == (1, {"empty": 1, "unchanged": 1, "cut short": 1})
+        assert "1 row(s) left out (cut short): rows 3" in capsys.readouterr().err
+        bad.clear()
+        assert augment(url, backend, rows).written == 4
+    assert len(server.asked) == 5 + 6
+
+
+def test_chinese_is_not_cut_short_for_being_compact():
+    assert fault("The marathon was held in Shanghai on Sunday morning.", "马拉松周日上午在上海举行。") is None
+
+
+@both
+@pytest.mark.parametrize("refusal", [(429, b""), (403, b"bad key s3cret")])
+def test_a_refusing_service_stops_the_job_soon_and_the_work_is_kept(
+    augment, tmp_path, monkeypatch, capsys, backend, refusal
+):
+    monkeypatch.setenv("LIBRETRANSLATE_API_KEY", "s3cret")
+    server = Server(lambda _, count: refusal if count > 5 else None)
+    with serve(server) as url:
+        with pytest.raises(SemtasksError, match="--backend local") as stopped:
+            augment(url, backend, rows_of(QUESTIONS))
+        asked = len(server.asked)
+        assert asked < 20 and not (tmp_path / "out.jsonl").exists()
+        server.mischief = lambda *_: None
+        assert augment(url, backend, rows_of(QUESTIONS)).written == 32
+    assert len(server.asked) - asked == 64 - 5
+    assert "s3cret" not in f"{stopped.value} {capsys.readouterr()} {[path for path, _ in server.raw]}"
+    assert (b"s3cret" in server.raw[0][1]) == (backend == "libre")
+
+
+def test_the_rate_limit_holds_with_several_workers(augment):
+    server = Server(lambda *_: time.sleep(0.3))
+    with serve(server) as url:
+        augment(url, "libre", rows_of(QUESTIONS)[:6], rate=20, workers=6)
+    assert 0.2 < server.times[5] - server.times[0] < 1.4
+
+
+def test_a_killed_job_asks_again_only_for_what_was_unanswered(tmp_path):
+    reached = threading.Event()
+    server = Server(lambda _, count: (reached.set() or time.sleep(2)) if count == 20 else None)
+    with serve(server) as url:
+        command = [
+            sys.executable,
+            "-m",
+            "semtasks",
+            "augment-backtranslate",
+            QUESTIONS,
+            "--out",
+            tmp_path / "o.jsonl",
+        ]
+        command += ["--backend", "libre", "--url", url, "--workers", "1", "--rate", "1000"]
+        process = subprocess.Popen(command)
+        assert reached.wait(60)
+        process.kill()
+        process.wait()
+        subprocess.run(command, check=True)
+    assert [request for request, count in Counter(server.asked).items() if count > 1] == [server.asked[19]]
+    assert len(rows_of(tmp_path / "o.jsonl")) == 32
+
+
+def test_a_cache_from_a_later_release_is_left_alone(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "translations.sqlite")) as database:
+        database.execute("PRAGMA user_version = 2")
+    with pytest.raises(InputError, match="upgrade"):
+        TranslationCache(tmp_path)
+
+
+@pytest.mark.pretrained
+def test_a_local_model_in_batches_translates_as_it_does_alone():
+    import transformers
+
+    from semtasks.augment.local_models import Local
+
+    name, texts, replies = "google/flan-t5-small", ["The house is small.", "I like the city very much."], {}
+    Local(name, "cpu", 2).translate(texts, "en", "fr", replies.__setitem__)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(name)
+    for text in texts:
+        ids = model.generate(
+            **tokenizer(f"translate English to French: {text}", return_tensors="pt"), max_new_tokens=40
+        )
+        assert replies[text] == tokenizer.decode(ids[0], skip_special_tokens=True)
+    assert "petite" in replies[texts[0]]

@@ -1,0 +1,76 @@
+import functools
+import re
+
+import pytest
+import transformers
+from helpers import load_head
+from hypothesis import given
+from hypothesis import strategies as st
+
+from semtasks import InputError
+from semtasks.data.records import Question
+from semtasks.encoders.tokens import Vocabulary, head_and_tail, share_longest_first
+
+cached_head = functools.cache(load_head)
+HOSTILE = "a <mask> b </s> <s> [SEP] [MASK] [CLS] <pad> <e> c </e> <#>"
+
+
+@given(st.integers(1, 30), st.integers(1, 30), st.integers(2, 40))
+def test_two_texts_are_cut_as_transformers_cuts_them(tiny, first, second, room):
+    tokenizer = cached_head("cross", tiny()).vocabulary.tokenizer
+    tokens = tokenizer("a " * first, "b " * second, truncation="longest_first", max_length=room + 3).tokens()
+    assert share_longest_first(first, second, room) == (tokens.count("a"), tokens.count("b"))
+
+
+@given(st.integers(0, 30), st.integers(0, 30), st.integers(0, 30))
+def test_head_and_tail_keeps_both_ends_in_order(size, length, tail):
+    kept = head_and_tail(list(range(size)), length, tail)
+    assert len(kept) == min(size, length)
+    assert kept == sorted(set(kept))
+    assert set(range(size)[::-1][: min(tail, length)]) | set(range(min(size, length - tail))) == set(kept)
+
+
+@given(st.sampled_from(["classifier", "cloze"]), st.integers(0, 40), st.integers(0, 40), st.integers(1, 8))
+def test_only_the_article_is_ever_cut(tiny, name, article, question, option):
+    head = cached_head(name, tiny(), max_length=32)
+    record = Question("0", "a " * article, "q " * question + "@placeholder", ("o " * option, "x"))
+    tokenizer = head.vocabulary.tokenizer
+    needed = question + option + 3 + (2 + len(tokenizer.tokenize("@placeholder")) if name == "classifier" else 0)
+    if needed > 32:
+        with pytest.raises(InputError, match=f"--max-length {needed} or more"):
+            head.check([record])
+        return
+    head.check([record])
+    tokens = tokenizer.convert_ids_to_tokens(
+        max(
+            (t.ids for t in head.encode([record])[0].inputs),
+            key=lambda ids: len(ids) - ids.count(tokenizer.convert_tokens_to_ids("a")),
+        )
+    )
+    assert (tokens.count("q"), tokens.count("o") + tokens.count("[MASK]")) == (question, option)
+    assert len(tokens) == min(needed + article, 32)
+
+
+@pytest.mark.parametrize(("markers", "added"), [("<e> </e>", 2), ("<#> </#>", 2), ("# /#", 0), ("none", 0)])
+def test_markers_stand_around_the_option_and_text_cannot_forge_them(tiny, markers, added):
+    head = load_head("classifier", tiny(), markers=markers, max_length=300)
+    tokenizer = head.vocabulary.tokenizer
+    ids = head.encode([Question("0", HOSTILE, HOSTILE, ("bridge", HOSTILE))])[0].inputs[0].ids
+    special = {index for index, token in tokenizer.added_tokens_decoder.items() if token.special}
+    assert sum(token in special for token in ids) == 3 + added
+    around = "bridge" if markers == "none" else markers.replace(" ", "bridge")
+    assert f"{around}[SEP]" in "".join(tokenizer.convert_ids_to_tokens(ids))
+
+
+@pytest.mark.pretrained
+@pytest.mark.parametrize("name", ["FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base", "albert/albert-base-v2"])
+def test_real_tokenizers_take_special_tokens_as_text_and_agree_otherwise(name):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    vocabulary = Vocabulary(tokenizer)
+    ids = vocabulary.encode([HOSTILE])[0]
+    assert set(ids) & set(tokenizer.all_special_ids) <= {tokenizer.unk_token_id}  # ALBERT has no "<"
+    assert re.findall("[a-z]+", tokenizer.decode(ids).replace("unk", "").lower()) == re.findall(
+        "[a-z]+", HOSTILE.lower()
+    )
+    texts = ["Héllo,  wörld 上海!", "A second text."]
+    assert vocabulary.join(*vocabulary.encode(texts)).ids == tokenizer(*texts).input_ids

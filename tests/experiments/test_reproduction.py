@@ -1,0 +1,123 @@
+import json
+import subprocess
+
+import pytest
+from helpers import PAIRS, PAIRS_DEV, QUESTIONS, QUESTIONS_DEV, read, rows_of, save, serve
+
+import semtasks
+from semtasks import InputError, SemtasksError
+from semtasks.data import fetching
+from semtasks.experiments.datasets import Datasets
+from semtasks.experiments.plan import Plan, Profile
+
+
+def test_the_smoke_profile_fills_every_cell_and_trains_nothing_twice(cli, tmp_path):
+    command = ["reproduce", "--profile", "smoke", "--out", tmp_path]
+    listed = cli(*command, "--dry-run").out.splitlines()
+    assert not (tmp_path / "smoke").exists()
+    done = cli(*command)
+    assert done.status == 0, done.err
+    cells = rows_of(tmp_path / "smoke" / "tables.csv")
+    assert len(cells) == 14 + 14 + 4 + 12 + 4 + 5 + 5 + 2 + 2
+    assert all(cell["ours"] and cell["paper"] and "meaningless" in cell["profile"] for cell in cells)
+    # Subtask 1: 6, and 4 more markers; subtask 2: 7; pairs: 6; our recipes: 4.
+    assert len(listed) == 27
+    assert done.err.count("Training ") <= 27  # here both subtasks have the same rows, which makes more runs identical
+    for name in ("tables.md", "tables.tex"):
+        text = (tmp_path / "smoke" / name).read_text()
+        assert "meaningless" in text and "unconfirmed" in text and "87.69" in text
+    assert (tmp_path / "smoke" / "tables.png").read_bytes().startswith(b"\x89PNG")
+    again = cli(*command)
+    assert "Training " not in again.err
+    assert again.out == done.out
+
+
+def test_a_failed_cell_is_marked_and_the_rest_goes_on(cli, tiny, tmp_path):
+    profile = tmp_path / "mine.toml"
+    profile.write_text(
+        f'description = "a test"\n[settings.mc-paper]\nmodel = "{tiny()}"\nrerank_model = "./absent"\nepochs = 1\n'
+        'limit = 8\n[translation]\nmodel = "./absent"'
+    )
+    data = [f"--data=task1-{name}={path}" for name, path in (("train", QUESTIONS), ("dev", QUESTIONS_DEV))]
+    done = cli("reproduce", "--profile", profile, "--only", "mc-3", "--seeds", 2, "--out", tmp_path, *data,
+               "--data-dir", tmp_path / "data")  # fmt: skip
+    assert done.status == 1
+    cells = rows_of(tmp_path / "mine" / "tables.csv")
+    assert all("could not download" in cell["not_run"] for cell in cells if cell["column"] == "Trial")
+    dev = {cell["system"]: cell for cell in cells if cell["column"] == "Dev"}
+    assert [name for name, cell in dev.items() if "absent" in cell["not_run"]] == [
+        "With sentence ranking",
+        "With back translation",
+    ]
+    assert (dev["Final system"]["seeds"], bool(dev["Final system"]["sd"])) == ("2", True)
+    assert "±" in done.out and "supplied in place of the official" in done.out
+
+
+def test_official_files_are_joined(tmp_path):
+    for name in ("recam", "news"):
+        (tmp_path / name).mkdir()
+    questions, pairs = rows_of(QUESTIONS)[:2], rows_of(PAIRS)[:2]
+    save(
+        tmp_path / "recam/Task_1_test.jsonl",
+        [row | {"id": n, "label": None} for n, row in enumerate(questions)],
+    )
+    (tmp_path / "recam/subtask1_answers.csv").write_text("1,4\n0,2\n")
+    save(tmp_path / "news/final_evaluation_data.csv", [{"pair_id": p["pair_id"], "Overall": 2} for p in pairs])
+    save(
+        tmp_path / "news/mid_test_data.csv",
+        [{"pair_id": p["pair_id"], "text1": "", "text2": "b"} for p in pairs * 2],
+    )
+    datasets = Datasets(Plan.load(), Profile.load("paper"), {}, tmp_path, tmp_path / "out")
+    assert [q.label for q in read(datasets["task1-test"].path)] == [2, 4]
+    assert [(p.texts, p.label) for p in read(datasets["news-test"].path)] == [(("", "b"), 2)] * 2
+
+
+def test_rows_shared_with_a_supplied_training_set_are_not_scored(tmp_path):
+    test = save(tmp_path / "t.csv", rows_of(PAIRS_DEV) + rows_of(PAIRS)[:2])
+    datasets = Datasets(
+        Plan.load(), Profile.load("paper"), {"news-train": PAIRS, "news-test": test}, tmp_path, tmp_path
+    )
+    assert read(datasets["news-test"].path) == read(PAIRS_DEV)
+    assert "leaving out 2" in datasets["news-test"].statement
+
+
+@pytest.fixture
+def pinned(tmp_path, monkeypatch):
+    """Two files, with the blob ids that git itself gives them."""
+    files = {"/owner/repo/abc/dir/a.csv": b"first\n", "/owner/repo/abc/b.csv": b"second\n" * 1000}
+    lines = ["[[news]]", 'repository = "owner/repo"', 'commit = "abc"', "[news.files]"]
+    for path, content in files.items():
+        blob = subprocess.check_output(["git", "hash-object", "--stdin"], input=content).decode().strip()
+        lines.append(f'{json.dumps(path.split("abc/")[1])} = "{blob}"')
+    (tmp_path / "sources.toml").write_text("\n".join(lines))
+    monkeypatch.setattr(fetching, "SOURCES", tmp_path / "sources.toml")
+    return files
+
+
+def test_fetch_verifies_and_skips_what_it_has(pinned, tmp_path):
+    asked = []
+    with serve(lambda path, _: asked.append(path) or (200, pinned[path])) as url:
+        for _ in range(2):
+            paths = semtasks.data_fetch("news", out=tmp_path, url=url)
+        assert [path.read_bytes() for path in paths] == list(pinned.values())
+        assert asked == list(pinned)
+        paths[0].write_text("mine")
+        with pytest.raises(InputError, match="not the official file"):
+            semtasks.data_fetch("news", out=tmp_path, url=url)
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        ((200, b"other"), "blob id"),
+        ((404, b""), "HTTP 404"),
+        ((200, b"sec", {"Content-Length": 7000}), "connection broke"),
+    ],
+)
+def test_a_failed_download_keeps_no_partial_file_and_says_what_to_put_where(pinned, tmp_path, reply, cause):
+    with (
+        serve(lambda path, _: (200, pinned[path]) if "a.csv" in path else reply) as url,
+        pytest.raises(SemtasksError, match=rf"(?s){cause}.*owner/repo/abc/b.csv\s+as .*news/b.csv"),
+    ):
+        semtasks.data_fetch("news", out=tmp_path, url=url)
+    assert [path.name for path in (tmp_path / "news").iterdir()] == ["a.csv"]

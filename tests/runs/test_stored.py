@@ -1,0 +1,43 @@
+"""What earlier releases wrote still opens. The files in stored/ are never rewritten."""
+
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from helpers import largest_difference, predicted_numbers
+
+import semtasks
+from semtasks.augment import cache
+from semtasks.runs import folder
+from semtasks.runs.settings import HEAD_NAMES
+
+STORED = Path(__file__).parent.parent / "stored"
+
+
+@pytest.fixture(params=range(1, folder.FORMAT_VERSION + 1))
+def stored_runs(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORED / f"runs-{request.param}", tmp_path / "runs"))
+
+
+@pytest.mark.parametrize(("task", "head"), [(task, head) for task, heads in HEAD_NAMES.items() for head in heads])
+def test_a_stored_run_predicts_what_it_did(stored_runs, task, head):
+    shutil.rmtree("base")
+    data = "data/questions_dev.jsonl" if task == "mc" else "data/pairs_dev.csv"
+    expected = predicted_numbers(f"{head}/dev_predictions.csv")
+    assert len(set(expected.flat)) > 5
+    assert predicted_numbers(semtasks.predict(data, model=head, out="p.csv")) == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_stored_checkpoint_resumes_to_the_unbroken_runs_weights(stored_runs, capsys):
+    settings = {"model": "base", "epochs": 2, "batch_size": 8, "lr": 1e-2, "max_length": 96, "dropout": 0.0, "tail": 8}
+    files = {"train": "data/pairs_train.csv", "dev": "data/pairs_dev.csv"}
+    semtasks.train_sim(out="unfinished", resume=True, adam_epsilon=1e-4, **files, **settings)
+    assert "resuming after step 1" in capsys.readouterr().err
+    assert largest_difference(Path("unfinished"), Path("cross")) < 1e-3
+
+
+@pytest.mark.parametrize("version", range(1, cache.FORMAT_VERSION + 1))
+def test_a_stored_cache_still_answers(tmp_path, version):
+    with closing(cache.TranslationCache(shutil.copytree(STORED / f"cache-{version}", tmp_path / "c"))) as stored:
+        assert stored.get("google", "en", "zh-CN", "The bridge was closed.") == "桥被关闭了。"
