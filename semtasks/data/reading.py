@@ -7,6 +7,7 @@ from typing import Any
 from semtasks import console
 from semtasks.data import cells, labels, pairs, questions
 from semtasks.data.columns import Columns, Layout
+from semtasks.data.memory import MemoryTable
 from semtasks.data.options import PathName, ReadOptions
 from semtasks.data.records import TASK_NAMES, Question, Record, Task
 from semtasks.data.tables import Table
@@ -18,11 +19,13 @@ ID_FIELD: dict[Task, str] = {"mc": "id", "sim": "pair_id"}
 class DataFile:
     """Iterating yields unlabelled records in constant memory; `labelled` reads the whole file."""
 
-    def __init__(self, path: PathName, options: ReadOptions | None = None, *, need_text: bool = True) -> None:
+    def __init__(
+        self, path: PathName | MemoryTable, options: ReadOptions | None = None, *, need_text: bool = True
+    ) -> None:
         self.options = options = options or ReadOptions()
         self._columns = Columns(options.columns)
-        self._table = Table(path, self._columns, options.encoding)
-        self.path = self._table.path
+        self._table = path if isinstance(path, MemoryTable) else Table(path, self._columns, options.encoding)
+        self.path = path = self._table.path
         place, row = next(iter(self._table))
         task = self._columns.task(row)
         if task is None:

@@ -36,9 +36,7 @@ class Table:
         try:
             for row in self._rows():
                 empty = False
-                if sum(len(cell) for cell in row[1].values() if isinstance(cell, str)) > limits.ROW_SIZE:
-                    raise row[0].error(limits.ROW_TOO_LONG)
-                yield row
+                yield checked_size(*row)
         except (OSError, EOFError, KeyError, ValueError, zlib.error, zipfile.BadZipFile, ParseError) as error:
             raise InputError(f"{self.path}: unreadable or damaged ({first_line(error)})") from None
         if empty:
@@ -72,7 +70,7 @@ class Table:
         for number, line in enumerate(self._lines(), 1):
             if line.strip():
                 place = Place(str(self.path), number)
-                yield _object(parse_json(line.rstrip(), place), place)
+                yield checked_object(parse_json(line.rstrip(), place), place)
 
     def _json_array(self) -> Iterator[Row]:
         size = 0
@@ -82,7 +80,7 @@ class Table:
                 raise InputError(f"{self.path}: over the 1 GiB limit of a JSON array; save it as JSONL")
         items = parse_json("".join(self._lines(limits.JSON_ARRAY_SIZE)), Place(str(self.path), 1))
         for number, item in enumerate(items, 1):
-            yield _object(item, Place(str(self.path), number))
+            yield checked_object(item, Place(str(self.path), number))
 
     def _parquet(self) -> Iterator[Row]:
         import pyarrow.parquet
@@ -116,7 +114,13 @@ def parse_json(text: str, place: Place) -> Any:
         ) from None
 
 
-def _object(value: Any, place: Place) -> Row:
+def checked_size(place: Place, row: dict[str, Any]) -> Row:
+    if sum(len(cell) for cell in row.values() if isinstance(cell, str)) > limits.ROW_SIZE:
+        raise place.error(limits.ROW_TOO_LONG)
+    return place, row
+
+
+def checked_object(value: Any, place: Place) -> Row:
     if not isinstance(value, dict):
         raise place.error(f"expected a JSON object, found {quote(value)}")
     level: list[Any] = [value]
