@@ -10,6 +10,7 @@ import signal
 import sys
 from pathlib import Path
 
+from torch.optim import AdamW
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 import semtasks
@@ -67,7 +68,7 @@ if __name__ == "__main__":
         save_sentence_encoder()
         for name in JOBS:
             train(name, name)
-        register_optimizer_step_post_hook(lambda *_: signal.raise_signal(signal.SIGINT))
+        register_optimizer_step_post_hook(lambda by, *_: isinstance(by, AdamW) and signal.raise_signal(signal.SIGINT))
         for name in JOBS:
             with contextlib.suppress(KeyboardInterrupt):
                 train(name, f"{name}-unfinished")
