@@ -36,11 +36,13 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
 reproduce: $(READY)
 	$(BIN)/semtasks reproduce $(if $(PROFILE),--profile $(PROFILE)) $(ARGS)
 
 bench: $(READY)
+	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m tests.bench.speed $(ARGS)
 
 memory: $(READY)

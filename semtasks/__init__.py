@@ -5,7 +5,9 @@ when first used, so that importing the package is quick.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from semtasks.host import undisturbed as _undisturbed
 
 if TYPE_CHECKING:
     from semtasks.augment.backtranslate_file import augment_backtranslate
@@ -19,13 +21,16 @@ if TYPE_CHECKING:
     from semtasks.evaluation.submission import submit
     from semtasks.experiments.reproduce import reproduce
     from semtasks.model.evaluate_file import evaluate
+    from semtasks.model.loading import load
+    from semtasks.model.model import Model
     from semtasks.model.predict_file import predict
     from semtasks.registry import models
-    from semtasks.training.commands import train_mc, train_sim
     from semtasks.training.options import TrainOptions
+    from semtasks.training.train import train_mc, train_sim
 
 __all__ = [
     "InputError",
+    "Model",
     "ReadOptions",
     "SemtasksError",
     "TrainOptions",
@@ -35,6 +40,7 @@ __all__ = [
     "data_fetch",
     "data_sample",
     "evaluate",
+    "load",
     "models",
     "predict",
     "reproduce",
@@ -46,6 +52,7 @@ __all__ = [
 
 _HOMES = {
     "InputError": "errors",
+    "Model": "model.model",
     "ReadOptions": "data.options",
     "SemtasksError": "errors",
     "TrainOptions": "training.options",
@@ -55,20 +62,23 @@ _HOMES = {
     "data_fetch": "data.fetching",
     "data_sample": "data.samples",
     "evaluate": "model.evaluate_file",
+    "load": "model.loading",
     "models": "registry",
     "predict": "model.predict_file",
     "reproduce": "experiments.reproduce",
     "rerank": "augment.rerank_file",
     "submit": "evaluation.submission",
-    "train_mc": "training.commands",
-    "train_sim": "training.commands",
+    "train_mc": "training.train",
+    "train_sim": "training.train",
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'semtasks' has no attribute {name!r}")
-    return getattr(import_module(f"semtasks.{_HOMES[name]}"), name)
+    with _undisturbed():
+        globals()[name] = getattr(import_module(f"semtasks.{_HOMES[name]}"), name)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

@@ -12,9 +12,8 @@ from semtasks.data.reading import DataFile
 from semtasks.data.records import PLACEHOLDER, TASK_NAMES, Pair, Question, Record, Scale, Task
 from semtasks.data.splitting import overlap_warning
 from semtasks.errors import InputError, listing
-from semtasks.runs.folder import RunFolder
 from semtasks.runs.settings import Settings
-from semtasks.training.commands import choose_settings
+from semtasks.training.train import choose_settings
 
 
 @dataclass(frozen=True)
@@ -122,10 +121,10 @@ def _content_warnings(data: DataFile, records: list[Record], labels: dict[str, i
 
 def _cut(settings: Settings, records: list[Record]) -> dict[str, Any]:
     from semtasks.encoders.batching import windows
-    from semtasks.heads import open_head
+    from semtasks.heads.base import open_head
 
     plain = {"features": False, "siamese": False}
-    head = open_head(settings.model_copy(update=plain), RunFolder(settings.model))
+    head = open_head(settings.model_copy(update=plain))
     head.check(records)
 
     def sizes(max_length: int) -> list[int]:

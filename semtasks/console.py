@@ -1,10 +1,16 @@
 """Everything shown in a terminal. Results go to standard output, all else to standard error."""
 
+import errno
+import logging
 import os
 import re
+import sys
 import time
-from collections.abc import Iterable, Sequence
-from typing import Self
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import IO, Self, cast
 
 from rich import box
 from rich.console import Console
@@ -12,8 +18,35 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.table import Table
 from rich.text import Text
 
-_out = Console(markup=False, highlight=False, emoji=False)
-_err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+class _Stream:
+    """A standard stream whose reader may leave, as `| head` or a closed terminal does, without stopping the work."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> object:
+        return getattr(getattr(sys, self._name), attribute)
+
+    def write(self, text: str) -> None:
+        stream = getattr(sys, self._name)
+        try:
+            stream.write(text)
+            stream.flush()
+        except OSError as error:
+            if self._name == "stdout" and error.errno not in (errno.EPIPE, errno.EIO):
+                raise  # a result that someone is waiting for was lost
+            with Path(os.devnull).open("w") as nowhere:
+                os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def _console(stream: str, width: int | None = None) -> Console:
+    return Console(file=cast(IO[str], _Stream(stream)), width=width, markup=False, highlight=False, emoji=False)
+
+
+_out, _err = _console("stdout"), _console("stderr")
+_log = logging.getLogger("semtasks")
+_logging, _meters = ContextVar("logging", default=False), ContextVar("meters", default=True)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LOG_INTERVAL_S = 30
 
@@ -21,6 +54,21 @@ _LOG_INTERVAL_S = 30
 def is_main_process() -> bool:
     """Under a launcher, only the first process writes files and messages."""
     return os.environ.get("RANK", "0") == "0"
+
+
+@contextmanager
+def as_library(progress: bool = False) -> Iterator[None]:
+    """In this thread, notes and warnings go to `logging`, and progress shows only if asked for."""
+    before = _logging.set(True), _meters.set(progress)
+    try:
+        yield
+    finally:
+        _logging.reset(before[0])
+        _meters.reset(before[1])
+
+
+def shows_progress() -> bool:
+    return _meters.get() and (_logging.get() or is_main_process())
 
 
 def plain(text: object, style: str = "") -> Text:
@@ -34,12 +82,16 @@ def result(text: str) -> None:
 
 
 def note(text: str) -> None:
-    if is_main_process():
+    if _logging.get():
+        _log.info("%s", plain(text))
+    elif is_main_process():
         _err.print(plain(text), soft_wrap=True)
 
 
 def warn(text: str) -> None:
-    if is_main_process():
+    if _logging.get():
+        _log.warning("%s", plain(text))
+    elif is_main_process():
         _err.print(plain("Warning: ", "yellow") + plain(text), soft_wrap=True)
 
 
@@ -55,7 +107,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         grid.add_row(*map(plain, row))
     if is_main_process():
         # A pipe has no width to fit, and a folded cell would defeat grep.
-        (_out if _out.is_terminal else Console(width=1000)).print(grid)
+        (_out if _out.is_terminal else _console("stdout", width=1000)).print(grid)
 
 
 def duration(seconds: float) -> str:
@@ -72,26 +124,28 @@ class Meter:
         self._first = done
         self._done: float = done
         self._start = self._logged = time.monotonic()
-        self._bar = Progress(
-            TextColumn("{task.description}", markup=False),
-            BarColumn(bar_width=20),
-            MofNCompleteColumn(),
-            TextColumn("{task.fields[status]}", markup=False),
-            console=_err,
-            transient=True,
-            refresh_per_second=2,
-            redirect_stdout=False,
-            disable=not (_err.is_terminal and is_main_process()),
-        )
-        self._task = self._bar.add_task(title, total=total, completed=done, status="")
+        self._shown = shows_progress()
+        self._bar: Progress | None = None
 
     def __enter__(self) -> Self:
-        if not self._bar.disable:
+        if self._shown and _err.is_terminal:
+            self._bar = Progress(
+                TextColumn("{task.description}", markup=False),
+                BarColumn(bar_width=20),
+                MofNCompleteColumn(),
+                TextColumn("{task.fields[status]}", markup=False),
+                console=_err,
+                transient=True,
+                refresh_per_second=2,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
+            self._task = self._bar.add_task(self._title, total=self._total, completed=self._first, status="")
             self._bar.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        if not self._bar.disable:
+        if self._bar:
             self._bar.stop()
 
     def advance(self, count: float = 1, detail: str = "") -> None:
@@ -100,7 +154,8 @@ class Meter:
         rate = max(self._done - self._first, 1) / max(now - self._start, 1e-9)
         left = duration(max(self._total - self._done, 0) / rate)
         status = f"{detail}{', ' if detail else ''}{rate:.2f} {self._unit}/s, {left} left"
-        self._bar.update(self._task, completed=self._done, status=status)
-        if self._bar.disable and now - self._logged >= _LOG_INTERVAL_S:
+        if self._bar:
+            self._bar.update(self._task, completed=self._done, status=status)
+        elif self._shown and now - self._logged >= _LOG_INTERVAL_S:
             self._logged = now
-            note(f"{self._title}: {self._done:,.0f}/{self._total:,}, {status}")
+            _err.print(plain(f"{self._title}: {self._done:,.0f}/{self._total:,}, {status}"), soft_wrap=True)

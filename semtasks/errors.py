@@ -1,6 +1,11 @@
 """The exceptions that carry a message for the user. Anything else that escapes is a bug."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class SemtasksError(Exception):
@@ -27,3 +32,19 @@ def first_line(error: BaseException) -> str:
     """The part of a library's exception that is worth showing."""
     lines = str(error).strip().splitlines()
     return lines[0][:300] if lines else type(error).__name__
+
+
+def first_problem(error: "ValidationError") -> str:
+    """Which field of a file is wrong, and how."""
+    problem = error.errors()[0]
+    return f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".removeprefix(": ")
+
+
+@contextmanager
+def explaining_memory(remedy: str) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, MemoryError) or "out of memory" in str(error) or "allocate memory" in str(error):
+            raise SemtasksError(f"out of memory; {remedy}") from error
+        raise

@@ -15,6 +15,10 @@ class ModelInfo:
     bertscore_layer: int | None = None
     """The layer that the bert-score package reads, where it lists the model."""
 
+    @property
+    def encodes_sentences(self) -> bool:
+        return self.kind == _SENTENCE
+
 
 _LM, _SENTENCE, _ST = "masked LM", "sentence encoder", "sentence-transformers/"
 _MODELS = (
@@ -34,6 +38,7 @@ _MODELS = (
     ModelInfo("minilm", _ST + "all-MiniLM-L6-v2", 23, 1, 512, _SENTENCE),
     ModelInfo("minilm-multilingual", _ST + "paraphrase-multilingual-MiniLM-L12-v2", 118, 50, 512, _SENTENCE),
     ModelInfo("mpnet-multilingual", _ST + "paraphrase-multilingual-mpnet-base-v2", 278, 50, 512, _SENTENCE),
+    ModelInfo("labse", _ST + "LaBSE", 471, 109, 512, _SENTENCE),
     ModelInfo("granite-multilingual", "ibm-granite/granite-embedding-107m-multilingual", 107, 12, 512, _SENTENCE),
     ModelInfo("granite-r2", "ibm-granite/granite-embedding-97m-multilingual-r2", 97, 200, 32768, _SENTENCE),
 )

@@ -2,6 +2,8 @@ import os
 
 # Tiny models gain nothing from threads, and the tests run side by side.
 os.environ["OMP_NUM_THREADS"] = "1"
+# Most tests compare with float32 references, so no processor may show its bfloat16. The fixture of that name undoes it.
+os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX512_CORE_VNNI"
 os.environ["GLOO_SOCKET_IFNAME"] = "lo"
 
 import signal
@@ -54,13 +56,20 @@ def runs(tiny, tmp_path_factory):
 
 
 @pytest.fixture
+def bfloat16(monkeypatch):
+    """As if the processor had bfloat16. It is emulated, which is slow but gives the same numbers."""
+    monkeypatch.setattr("semtasks.encoders.runtime.native_bfloat16", lambda: True)
+
+
+@pytest.fixture
 def cli(capsys):
     def call(*arguments):
         capsys.readouterr()
-        handler = signal.getsignal(signal.SIGTERM)
+        handlers = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGHUP)}
         with pytest.raises(SystemExit) as stopped:
             main([str(argument) for argument in arguments])
-        signal.signal(signal.SIGTERM, handler)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
         out, err = capsys.readouterr()
         return SimpleNamespace(status=stopped.value.code, out=out, err=err)
 

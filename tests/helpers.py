@@ -11,8 +11,8 @@ import pytest
 from semtasks.data.options import ReadOptions
 from semtasks.data.reading import DataFile
 from semtasks.data.samples import SAMPLES
-from semtasks.runs.folder import RunFolder
-from semtasks.runs.settings import Settings
+from semtasks.heads import HEADS
+from semtasks.heads.recipes import resolve
 
 ROOT = Path(__file__).parent.parent
 QUESTIONS, QUESTIONS_DEV = SAMPLES / "questions_train.jsonl", SAMPLES / "questions_dev.jsonl"
@@ -55,13 +55,36 @@ def question(**changes):
     } | changes
 
 
-def load_head(name, model, **settings):
-    from semtasks.heads import open_head
+def load_head(name, model, runtime=None, **settings):
+    import torch
 
-    task = "mc" if name in ("classifier", "cloze") else "sim"
-    head = open_head(Settings(task=task, head=name, model=model, **{"max_length": 96} | settings), RunFolder(model))
-    head.load()
+    from semtasks.encoders.runtime import Runtime
+    from semtasks.heads.base import open_head
+
+    values = {"head": name, "model": str(model), "max_length": 96} | settings
+    head = open_head(resolve(HEADS[name][0], values, {}))
+    head.load(runtime or Runtime(torch.device("cpu")))
     return head
+
+
+def loss_and_gradients(head, examples):
+    import torch
+
+    head.zero_grad()
+    torch.manual_seed(0)
+    loss = head.losses(examples).mean()
+    loss.backward()
+    return loss, {name: value.grad.clone() for name, value in head.named_parameters() if value.grad is not None}
+
+
+def saved_step(run):
+    from safetensors import safe_open
+
+    try:
+        with safe_open(run / "checkpoints" / "latest.safetensors", "pt") as file:
+            return json.loads(file.metadata()["progress"])["step"]
+    except (OSError, RuntimeError):
+        return 0
 
 
 def weights(run):

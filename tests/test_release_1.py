@@ -10,6 +10,7 @@ from interface import describe_interface
 from stored import make_release_1
 
 import semtasks
+from semtasks.experiments.plan import Plan, Profile, run_specs
 
 STORED = Path(__file__).parent / "stored"
 
@@ -28,6 +29,16 @@ def test_every_function_argument_field_and_flag_is_still_there():
     for name, parts in then.items():
         assert {part: now[name].get(part) for part in parts} == parts, name
         assert not [part for part, rule in now[name].items() if "required" in rule and part not in parts], name
+
+
+def test_reproduce_looks_for_its_runs_where_release_1_put_them():
+    found = {
+        f"{profile.name}, {table.name}, {row.label}": run_specs(table, row, profile, 2)[1].folder_name(["train.jsonl"])
+        for profile in map(Profile.load, ("paper", "smoke"))
+        for table in Plan.load().tables
+        for row in table.rows
+    }
+    assert found == json.loads((STORED / "release-1/reproduce.json").read_text())
 
 
 @pytest.mark.parametrize("name", make_release_1.JOBS)

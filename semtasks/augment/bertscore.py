@@ -11,9 +11,12 @@ from torch import Tensor
 from semtasks import registry
 from semtasks.augment import sentences
 from semtasks.data.records import Question
-from semtasks.encoders import devices, pretrained
-from semtasks.encoders.batching import by_length, windows
+from semtasks.encoders.batching import windows
+from semtasks.encoders.chatter import quiet
 from semtasks.encoders.encoder import Encoder
+from semtasks.encoders.forms import Forms
+from semtasks.encoders.pretrained import Pretrained, length_limit
+from semtasks.encoders.runtime import Runtime
 from semtasks.encoders.tokens import Vocabulary
 from semtasks.errors import InputError
 
@@ -30,10 +33,10 @@ def f1(candidate: Tensor, reference: Tensor, content: slice) -> float:
 
 
 class Reranker:
-    def __init__(self, model: str, device: torch.device, layer: int | None = None, batch_size: int = 64) -> None:
-        source = pretrained.locate(model)
-        config, tokenizer = pretrained.describe_encoder(source, model)
-        depth, listed = config.num_hidden_layers, registry.lookup(source)
+    def __init__(self, model: str, runtime: Runtime, layer: int | None = None, batch_size: int = 64) -> None:
+        source = Pretrained.find(model)
+        config, tokenizer = source.encoder_parts()
+        depth, listed = config.num_hidden_layers, registry.lookup(source.location)
         # The layers that bert-score's authors tuned mostly lie three quarters of the way up.
         default = getattr(config, _LAYER_KEY, None) or (listed and listed.bertscore_layer) or round(depth * 0.75)
         layer = default if layer is None else layer
@@ -44,12 +47,13 @@ class Reranker:
         config.num_hidden_layers = layer  # the layers above are never loaded
         setattr(config, _LAYER_KEY, layer)
         self._vocabulary = Vocabulary(tokenizer)
-        self._room = pretrained.length_limit(config, tokenizer) - self._vocabulary.overhead(1)
-        self._encoder = Encoder(pretrained.load_weights(transformers.AutoModel, source, config)[0]).to(device).eval()
+        self._room = length_limit(config, tokenizer) - self._vocabulary.overhead(1)
+        self._encoder = Encoder(source.model(transformers.AutoModel, config)[0], self._vocabulary, runtime)
+        self.forms = Forms(self._encoder.to(runtime.device).eval(), "mc")
         self._batch_size = batch_size
 
     def save(self, folder: Path) -> None:
-        with pretrained.quiet():
+        with quiet():
             self._encoder.model.save_pretrained(folder)
             self._vocabulary.tokenizer.save_pretrained(folder)
 
@@ -58,9 +62,9 @@ class Reranker:
         inputs = [self._vocabulary.join(ids) for ids in self._vocabulary.encode(texts, self._room)]
         sizes = [len(tokens.ids) for tokens in inputs]
         vectors: dict[str, Tensor] = {}
-        for batch in by_length(sizes, self._batch_size, self._encoder.device):
-            states = torch.nn.functional.normalize(self._encoder.states([inputs[i] for i in batch]), dim=1).cpu()
-            vectors.update(zip((texts[i] for i in batch), states.split([sizes[i] for i in batch]), strict=True))
+        for batch in self._encoder.batches(sizes, self._batch_size):
+            states = torch.nn.functional.normalize(self._encoder.token_states([inputs[i] for i in batch]), dim=2).cpu()
+            vectors.update((texts[i], found[: sizes[i]]) for i, found in zip(batch, states, strict=True))
         return vectors
 
     def scores(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
@@ -76,12 +80,13 @@ class Reranker:
     def rerank(self, records: Sequence[Question], tick: Callable[[int], None] = lambda _: None) -> list[Question]:
         """Each article's sentences from the best to the worst, ties in their original order."""
         done: list[tuple[int, str]] = []
-        for window in devices.my_share(list(windows(range(len(records)), 16))):
+        processes = self._encoder.runtime.processes
+        for window in processes.share(list(windows(range(len(records)), 16))):
             split = [[piece.strip() for piece in sentences.split(records[i].article)] for i in window]
             pairs = [(piece, records[i].question) for i, pieces in zip(window, split, strict=True) for piece in pieces]
             scores = iter(self.scores(pairs))
             for position, pieces in zip(window, split, strict=True):
                 ranked = sorted([(next(scores), piece) for piece in pieces], key=lambda entry: -entry[0])
                 done.append((position, " ".join(piece for _, piece in ranked)))
-            tick(len(window) * devices.world_size())
-        return [replace(records[position], article=article) for position, article in sorted(devices.gather(done))]
+            tick(len(window) * processes.count)
+        return [replace(records[position], article=article) for position, article in sorted(processes.gather(done))]

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-import transformers
 from deep_translator.constants import GOOGLE_LANGUAGES_TO_CODES
 
 from semtasks.augment import sentences
 from semtasks.augment.translator import Backend, Failure, Reply
 from semtasks.data.options import check_batch_size
-from semtasks.encoders import devices, pretrained
-from semtasks.errors import InputError
+from semtasks.encoders.chatter import quiet
+from semtasks.encoders.pretrained import Pretrained
+from semtasks.encoders.runtime import claim_device
+from semtasks.errors import InputError, explaining_memory
 
 DEFAULT_MODEL = "Helsinki-NLP/opus-mt-{source}-{target}"
 _TOKENS = 200
@@ -25,32 +26,32 @@ class Local(Backend):
         check_batch_size(batch_size)
         self._pattern, self._batch_size = model or DEFAULT_MODEL, batch_size
         self.identity = f"local {self._pattern}"
-        self._device = devices.choose(device)
+        self._device = claim_device(device)
         self._tokenizers: dict[str, Any] = {}
         self._models: dict[str, Any] = {}
 
     def _name(self, source: str, target: str) -> str:
-        return pretrained.locate(self._pattern.replace("{source}", source).replace("{target}", target))
+        return self._pattern.replace("{source}", source).replace("{target}", target)
 
     def _tokenizer(self, name: str) -> Any:
         if name not in self._tokenizers:
-            if not pretrained.load_config(name).is_encoder_decoder:
+            if not Pretrained.find(name).config().is_encoder_decoder:
                 raise InputError(f"{name} is not a seq2seq model; give one such as google/flan-t5-base")
-            self._tokenizers[name] = pretrained.load(transformers.AutoTokenizer, name)
+            self._tokenizers[name] = Pretrained.find(name).tokenizer()
         return self._tokenizers[name]
 
     def _model(self, name: str) -> Any:
         if name not in self._models:
             if len(self._models) == 2:  # there and back
                 self._models.pop(next(iter(self._models)))
-            model = pretrained.load(transformers.AutoModelForSeq2SeqLM, name, dtype=torch.float32)
+            model = Pretrained.find(name).seq2seq()
             self._models[name] = model.to(self._device).eval()
         return self._models[name]
 
     def chunks(self, text: str, source: str, target: str) -> list[str]:
         # One sentence at a time: that is what these models were trained on, and they drop the rest.
         tokenize = self._tokenizer(self._name(source, target)).tokenize
-        with pretrained.quiet():
+        with quiet():
             return [
                 piece
                 for sentence in sentences.split(text, source)
@@ -65,9 +66,9 @@ class Local(Backend):
         for at in range(0, len(ordered), self._batch_size):
             batch = ordered[at : at + self._batch_size]
             with (
-                pretrained.quiet(),
+                quiet(),
                 torch.no_grad(),
-                devices.explaining_memory("give a smaller --batch-size"),
+                explaining_memory("give a smaller --batch-size"),
             ):
                 inputs = tokenizer([prefix + chunk for chunk in batch], padding=True, return_tensors="pt")
                 most = 2 * inputs["input_ids"].shape[1] + 16

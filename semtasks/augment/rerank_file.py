@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from semtasks import console
 from semtasks.data.options import PathName, ReadOptions, check_batch_size
 from semtasks.data.reading import DataFile
 from semtasks.data.records import Question
 from semtasks.data.writing import check_output, table_format, write_rows
+from semtasks.encoders.processes import joined
+from semtasks.errors import explaining_memory
 
 
 def rerank(
@@ -18,6 +19,8 @@ def rerank(
     model: str = "bert-large",
     layer: int | None = None,
     device: str = "auto",
+    precision: str = "auto",
+    int8: bool = False,
     batch_size: int = 64,
     read: ReadOptions | None = None,
 ) -> Path:
@@ -33,17 +36,20 @@ def rerank(
         total += 1
 
     from semtasks.augment.bertscore import Reranker
-    from semtasks.encoders import devices
     from semtasks.encoders.batching import windows
+    from semtasks.encoders.runtime import Runtime, claim_for_predicting
 
-    def rows(reranker: Reranker, meter: console.Meter) -> Iterator[dict[str, Any]]:
+    def rows(reranker: Reranker, meter: console.Meter) -> Iterator[dict[str, object]]:
         for window in windows(data.rows()):
             ranked = reranker.rerank([record for record, _, _ in window if isinstance(record, Question)], meter.advance)
             for record, (_, row, layout) in zip(ranked, window, strict=True):
                 yield row | {layout.names["article"]: record.article}
 
-    with devices.explaining_memory("give a smaller --batch-size or --model"):
-        reranker = Reranker(str(model), devices.choose(device), layer, batch_size)
+    with joined() as processes, explaining_memory("give a smaller --batch-size or --model"):
+        runtime = Runtime.choose(*claim_for_predicting(device, precision, int8, processes), processes)
+        reranker = Reranker(str(model), runtime, layer, batch_size)
+        reranker.forms.pack()
+        console.note(f"Computing on {runtime}.")
         with console.Meter("Re-ranking", total, "articles") as meter:
             write_rows(out, list(header), rows(reranker, meter), default=".jsonl")
     return target

@@ -59,8 +59,10 @@ def _root(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    # As Ctrl-C does, SIGTERM then unwinds the stack, which removes half-written files.
+    # As Ctrl-C does, these then unwind the stack, which removes half-written files.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # not under nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal that lacks a character still gets the result
     try:

@@ -1,12 +1,12 @@
 import json
-from typing import Annotated, Any
+from typing import Annotated, cast
 
 from typer import Argument, Option
 
 import semtasks
 from semtasks import console
 from semtasks.cli import flags
-from semtasks.data.options import ReadOptions
+from semtasks.data.options import LabelStyle, ReadOptions
 
 
 @flags.reads_data
@@ -17,6 +17,7 @@ def evaluate(
     predictions: Annotated[str | None, Option(metavar="FILE", help="Anyone's predictions, matched by id.")] = None,
     as_json: flags.Json = False,
     report: Annotated[str | None, Option(metavar="FILE.html", help="Also write a page with charts and errors.")] = None,
+    precision: flags.Precision = "auto",
     int8: flags.Int8 = False,
     head: flags.HeadName = None,
     max_length: flags.MaxLength = None,
@@ -27,15 +28,21 @@ def evaluate(
     read: ReadOptions,
 ) -> None:
     """Score a model or a predictions file, with 95% intervals."""
-    running: dict[str, Any] = {
-        "int8": int8,
-        "head": head,
-        "max_length": max_length,
-        "scale": scale,
-        "device": device,
-    }
-    running |= {"batch_size": batch_size, "prediction_labels": prediction_labels}
-    score = semtasks.evaluate(gold, model=model, predictions=predictions, report=report, read=read, **running)
+    score = semtasks.evaluate(
+        gold,
+        model=model,
+        predictions=predictions,
+        report=report,
+        precision=precision,
+        int8=int8,
+        head=head,
+        max_length=max_length,
+        scale=scale,
+        device=device,
+        batch_size=batch_size,
+        prediction_labels=cast(LabelStyle, prediction_labels),  # checked where it is used
+        read=read,
+    )
 
     from semtasks.evaluation.metrics import score_table
 

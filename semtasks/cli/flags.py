@@ -14,8 +14,17 @@ Device = Annotated[str, Option(metavar="auto|cpu|cuda|mps", help="auto takes CUD
 BatchSize = Annotated[int, Option(metavar="N", help="The most rows in one batch, over all processes.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 OutFile = Annotated[str, Option(metavar="FILE", help="The file to write: .csv, .tsv, .jsonl or .json.")]
-Int8 = Annotated[bool, Option("--int8", help="Compute in 8-bit integers on the CPU: faster, slightly less exact.")]
-HeadName = Annotated[str | None, Option(metavar="NAME", help="For a model that is not a run: cloze or bi.")]
+Precision = Annotated[
+    str,
+    Option(
+        metavar="auto|fp32|bf16|fp16|int8",
+        help="auto takes the device's fastest floating-point arithmetic. int8 is for predicting on a CPU.",
+    ),
+]
+Int8 = Annotated[bool, Option("--int8", help="Another spelling of --precision int8.")]
+HeadName = Annotated[
+    str | None, Option(metavar="NAME", help="For a model that is not a run: a head that needs no training.")
+]
 MaxLength = Annotated[int | None, Option(metavar="N", help="Tokens in one input.")]
 ScaleFlag = Annotated[
     str | None,
@@ -38,13 +47,13 @@ def assignments(flag: str, values: list[str] | None) -> dict[str, str]:
     return found
 
 
-def flag_group(name: str, build: Callable[..., Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def flag_group(name: str, build: Callable[..., object]) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Replace a command's parameter `name` by the flags of `build`, and pass it what `build` makes of them."""
     group = inspect.signature(build).parameters
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
-        def wrapper(**values: Any) -> None:
+        def wrapper(**values: object) -> None:
             built = build(**{key: values.pop(key) for key in group})
             command(**values, **{name: built})
 

@@ -28,6 +28,7 @@ def reproduce(
         Option(metavar="NAME=FILE", help="Use another file, such as news-train=my.csv. Repeatable."),
     ] = None,
     device: flags.Device = "auto",
+    precision: flags.Precision = "auto",
 ) -> None:
     """Regenerate both papers' tables, beside the published figures."""
     files = flags.assignments("--data", data)
@@ -40,6 +41,7 @@ def reproduce(
         data_dir=data_dir,
         data=files,
         device=device,
+        precision=precision,
     )
     console.result(done.text)
     if done.not_run:

@@ -16,9 +16,21 @@ def rerank(
     model: Annotated[str, Option(metavar="NAME", help="Any encoder.")] = "bert-large",
     layer: Annotated[int | None, Option(metavar="N", help="The layer to compare (default: bert-score's).")] = None,
     device: flags.Device = "auto",
+    precision: flags.Precision = "auto",
+    int8: flags.Int8 = False,
     batch_size: Annotated[int, Option(metavar="N", help="The most sentences in one batch.")] = 64,
     read: ReadOptions,
 ) -> None:
     """Sort each article's sentences by BERTScore against its question."""
-    path = semtasks.rerank(file, out=out, model=model, layer=layer, device=device, batch_size=batch_size, read=read)
+    path = semtasks.rerank(
+        file,
+        out=out,
+        model=model,
+        layer=layer,
+        device=device,
+        precision=precision,
+        int8=int8,
+        batch_size=batch_size,
+        read=read,
+    )
     console.note(f"Wrote {path}")

@@ -1,16 +1,18 @@
 """`train-mc` and `train-sim`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 import semtasks
 from semtasks import console
-from semtasks.cli.flags import Device, MaxLength, ScaleFlag, assignments, flag_group, reads_data
+from semtasks.cli.flags import Device, MaxLength, Precision, ScaleFlag, assignments, flag_group, reads_data
 from semtasks.data.options import ReadOptions
 from semtasks.errors import InputError
+from semtasks.heads import head_names
+from semtasks.runs.folder import Run, RunFolder
 from semtasks.training.options import TrainOptions
 
 
@@ -46,6 +48,7 @@ def _shared(
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out, if there is one.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
     device: Device = "auto",
+    precision: Precision = "auto",
     accumulate: Annotated[
         int | None,
         Option(metavar="N", help="Compute each batch in N parts, to save memory (default: as needed)."),
@@ -58,7 +61,7 @@ def _shared(
     report_to: Annotated[
         list[str] | None, Option(metavar="NAME", help="Also log to tensorboard, wandb, ... Repeatable.")
     ] = None,
-) -> dict[str, Any]:
+) -> dict[str, object]:
     options = TrainOptions(
         accumulate=accumulate,
         gradient_checkpointing=gradient_checkpointing,
@@ -66,8 +69,8 @@ def _shared(
         checkpoint_minutes=checkpoint_minutes,
         report_to=report_to or (),
     )
-    call: dict[str, Any] = {"train": train, "out": out, "dev": dev, "recipe": recipe, "also_score": also_score or ()}
-    call |= {"resume": resume, "overwrite": overwrite, "device": device, "options": options}
+    call: dict[str, object] = {"train": train, "out": out, "dev": dev, "recipe": recipe, "also_score": also_score or ()}
+    call |= {"resume": resume, "overwrite": overwrite, "device": device, "precision": precision, "options": options}
     flags = {"model": model, "epochs": epochs, "batch_size": batch_size, "lr": lr, "max_length": max_length}
     flags |= {"seed": seed, "limit": limit, "keep": keep}
     extra = {name.replace("-", "_"): value for name, value in assignments("--set", settings).items()}
@@ -76,7 +79,7 @@ def _shared(
     return call | extra | _given(flags)
 
 
-def _given(flags: dict[str, Any]) -> dict[str, Any]:
+def _given(flags: Mapping[str, object]) -> dict[str, object]:
     return {name: value for name, value in flags.items() if value is not None}
 
 
@@ -84,10 +87,8 @@ def _given(flags: dict[str, Any]) -> dict[str, Any]:
 @flag_group("shared", _shared)
 def train_mc(
     *,
-    shared: dict[str, Any],
-    head: Annotated[
-        str | None, Option(metavar="classifier|cloze", help="The paper's head, or the language model's own.")
-    ] = None,
+    shared: dict[str, object],
+    head: Annotated[str | None, Option(metavar="|".join(head_names("mc")), help="The first is the paper's.")] = None,
     markers: Annotated[str | None, Option(metavar="'<e> </e>'|none", help="What stands around the option.")] = None,
     label_smoothing: Annotated[float | None, Option(metavar="X", help="The paper uses 0.1 for subtask 2.")] = None,
     siamese: Annotated[bool | None, Option(help="Also train on the completed question alone.")] = None,
@@ -104,8 +105,8 @@ def train_mc(
 @flag_group("shared", _shared)
 def train_sim(
     *,
-    shared: dict[str, Any],
-    head: Annotated[str | None, Option(metavar="cross|bi", help="The paper's head, or one vector an article.")] = None,
+    shared: dict[str, object],
+    head: Annotated[str | None, Option(metavar="|".join(head_names("sim")), help="The first is the paper's.")] = None,
     loss: Annotated[str | None, Option(metavar="mse|cosine", help="cosine reproduces a failure in the paper.")] = None,
     scale: ScaleFlag = None,
     read: ReadOptions,
@@ -114,11 +115,10 @@ def train_sim(
     _train(semtasks.train_sim, shared | _given({"head": head, "loss": loss, "scale": scale}), read)
 
 
-def _train(function: Callable[..., Any], arguments: dict[str, Any], read: ReadOptions) -> None:
+def _train(function: Callable[..., Run], arguments: dict[str, object], read: ReadOptions) -> None:
     run = function(**arguments, read=read)
 
     from semtasks.evaluation.metrics import show
-    from semtasks.runs.folder import RunFolder
 
     epochs = RunFolder(run.path).record().epochs
     console.table(

@@ -1,1 +1,1 @@
-"""What every head shares: loading, tokenising and running an encoder."""
+"""Running any encoder: the runtime, loading checkpoints, tokenising, and one adapter an architecture."""

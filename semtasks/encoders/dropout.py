@@ -1,22 +1,30 @@
 """Dropout that is several times cheaper on a CPU, where torch draws its random numbers one by one."""
 
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 
+class _Context(Protocol):
+    saved_tensors: tuple[Tensor, ...]
+    scale: float
+
+    def save_for_backward(self, *tensors: Tensor) -> None: ...
+
+
 class _Masked(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, values: Tensor, keep: Tensor, scale: float) -> Tensor:
+    def forward(ctx: _Context, values: Tensor, keep: Tensor, scale: float) -> Tensor:
         ctx.save_for_backward(keep)  # a byte each, where torch would keep a float
         ctx.scale = scale
-        return keep.to(values.dtype).mul_(scale).mul_(values)
+        # The scale comes last: rounded to bfloat16 by itself, it would make every value a little too small or large.
+        return keep.to(values.dtype).mul_(values).mul_(scale)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return ctx.saved_tensors[0].to(gradient.dtype).mul_(ctx.scale).mul_(gradient), None, None
+    def backward(ctx: _Context, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return ctx.saved_tensors[0].to(gradient.dtype).mul_(gradient).mul_(ctx.scale), None, None
 
 
 def dropout(values: Tensor, probability: float, training: bool) -> Tensor:

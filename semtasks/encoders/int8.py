@@ -1,105 +1,113 @@
 """8-bit matrix products on a CPU, with the oneDNN kernels that torch ships and torchao builds on.
 
 Encoders have a few channels far larger than the rest, which would leave those few levels. As in SmoothQuant (Xiao et
-al., 2023), part of each channel's size is moved into the weights. The sizes are measured on the bundled samples, so a
-row's result depends neither on the file nor on the batch that it is in.
+al., 2023), part of each channel's size is moved into the weights. The sizes are measured on the bundled samples, and
+each token has its own step, so a row's result depends neither on the file nor on the batch that it is in.
 """
 
+import functools
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import Any
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
 
-from semtasks import console
-from semtasks.data.reading import DataFile
-from semtasks.data.samples import SAMPLES
-from semtasks.heads.base import Head
+from semtasks.encoders.kernels import Packed
 
 # Without VNNI, an x86 processor adds pairs of products in 16 bits, which full-range weights would overflow.
 _WEIGHT_RANGE = 63
 _SMOOTHING = 0.5
+_TRAILER = 8
+"""The bytes after each row of levels, in which torch's row-wise quantiser leaves the row's step and lowest value."""
+
+
+class Bytes(NamedTuple):
+    """value = lowest + step * level, for each row."""
+
+    levels: Tensor
+    steps: Tensor
+    lowest: Tensor
 
 
 class Levels:
-    """Turns an input into bytes, with a step for each token. Layers that read the same input share one."""
+    """Turns an input into bytes. Layers that read the same input share one."""
 
-    def __init__(self, sample: Tensor, weights: Tensor) -> None:
-        self.centre = sample.mean(0)
-        spread, size = sample.std(0), weights.square().mean(0).sqrt()
+    def __init__(self, centre: Tensor, spread: Tensor, weights: Tensor) -> None:
+        self.centre = centre
         # A channel that the samples hardly stir may still be large in other text.
         self.sizes = spread.clamp(min=max(float(spread.median()), 1e-6)) ** _SMOOTHING
-        self.sizes /= size.clamp(min=1e-6) ** (1 - _SMOOTHING)
-        self._factor, self._offset = 1 / self.sizes, -self.centre / self.sizes
-        self._last: tuple[Tensor, Tensor, Tensor] | None = None
-        self.readers = self._served = 0
+        self.sizes /= weights.square().mean(0).sqrt().clamp(min=1e-6) ** (1 - _SMOOTHING)
+        self._factor, self._offset = 1 / self.sizes, -centre / self.sizes
 
-    def __call__(self, values: Tensor) -> tuple[Tensor, Tensor]:
-        if self._last is None or self._last[0] is not values:
-            rows = torch.addcmul(self._offset, values.flatten(0, -2), self._factor)
-            steps = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).clamp_(min=1e-12) / 127
-            torch.addcmul(rows.new_tensor(128.5), rows, 1 / steps, out=rows)  # the half makes the cast round
-            self._last = (values, rows.to(torch.uint8), steps)
-        _, levels, steps = self._last
-        self._served = (self._served + 1) % self.readers
-        if not self._served:
-            self._last = None
-        return levels, steps
+    def __call__(self, values: Tensor) -> Bytes:
+        rows = torch.addcmul(self._offset, values.flatten(0, -2), self._factor)
+        levels = torch.ops.quantized.embedding_bag_byte_prepack(rows)  # range, scale and cast in one pass
+        trailer = levels[:, -_TRAILER:].clone(memory_format=torch.contiguous_format).view(torch.float32)
+        return Bytes(levels, trailer[:, :1], trailer[:, 1:])
 
 
-class Int8Linear(nn.Module):
-    def __init__(self, linear: nn.Linear, levels: Levels) -> None:
-        super().__init__()
-        levels.readers += 1
-        weight = linear.weight.detach() * levels.sizes
-        self._levels, self._bias = levels, linear(levels.centre).detach()
+class Int8Linear(Packed):
+    def __init__(self, layer: nn.Linear, levels: Levels) -> None:
+        super().__init__(layer, torch.float32)
+        weight = layer.weight.detach()
+        self._levels, self._offsets = levels, nn.functional.linear(levels.centre, weight, self.bias)
+        weight = weight * levels.sizes
         self._scales = weight.abs().amax(1).clamp(min=1e-12) / _WEIGHT_RANGE
-        self._packed = torch.ops.onednn.qlinear_prepack((weight / self._scales[:, None]).round().to(torch.int8), None)
+        weight = weight.div_(self._scales[:, None]).round_()
+        self._sums = weight.sum(1) * self._scales
+        # Columns of zeros meet the trailer, which so need not be cut off.
+        self._packed = torch.ops.onednn.qlinear_prepack(nn.functional.pad(weight.to(torch.int8), (0, _TRAILER)), None)
         self._zeros = torch.zeros(len(weight), dtype=torch.long)
 
     def forward(self, values: Tensor) -> Tensor:
-        levels, steps = self._levels(values)
+        return self._product(self._levels(values)).unflatten(0, values.shape[:-1])
+
+    def with_others(self, layers: Sequence[nn.Module], values: Tensor) -> list[Tensor]:
+        rows = self._levels(values)
+        return [cast(Int8Linear, layer)._product(rows) for layer in layers]
+
+    def _product(self, rows: Bytes) -> Tensor:
         products = torch.ops.onednn.qlinear_pointwise(
-            levels, 1.0, 128, self._packed, self._scales, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
+            rows.levels, 1.0, 0, self._packed, self._scales, self._zeros, None, 1.0, 0, torch.float32, "none", [], ""
         )
-        return torch.addcmul(self._bias, products, steps, out=products).unflatten(0, values.shape[:-1])
+        return torch.addcmul(self._offsets, products, rows.steps, out=products).addcmul_(rows.lowest, self._sums)
 
 
-def _sample_inputs(head: Head[Any], linears: list[nn.Linear]) -> dict[nn.Module, list[Tensor]]:
-    name = "questions_train.jsonl" if head.settings.task == "mc" else "pairs_train.csv"
-    texts = [text for record in DataFile(SAMPLES / name) for text in record.texts]
-    passages = head.vocabulary.encode([" ".join(texts[start::6]) for start in range(6)], head.settings.max_length // 2)
-    inputs = [head.vocabulary.join(a[:60], b[:-4][:60]) for a, b in zip(passages[::2], passages[1::2], strict=True)]
-    seen: dict[nn.Module, list[Tensor]] = {}
-    with ExitStack() as hooks:
-        for linear in linears:
-            hooks.enter_context(
-                linear.register_forward_pre_hook(lambda m, given: seen.setdefault(m, []).append(given[0]))
-            )
-        head.encoder.states(inputs)
-    return seen
+@functools.cache
+def available() -> bool:
+    layer = nn.Linear(4, 4, device="meta")
+    layer.weight, layer.bias = nn.Parameter(torch.eye(4)), nn.Parameter(torch.zeros(4))
+    try:
+        Int8Linear(layer, Levels(torch.zeros(4), torch.ones(4), torch.eye(4)))(torch.ones(1, 4))
+    except (AttributeError, RuntimeError):
+        return False
+    return True
 
 
 @torch.no_grad()
-def quantise(head: Head[Any]) -> None:
-    try:
-        Int8Linear(nn.Linear(4, 4), Levels(torch.eye(4), torch.eye(4)))(torch.ones(1, 4))
-    except (AttributeError, RuntimeError):
-        console.warn("this build of torch has no 8-bit kernels for this processor, so --int8 is ignored")
-        return
-    layers = head.encoder.layers() or head.encoder.model.base_model.encoder
-    places = {
-        child: (parent, name)
-        for parent in layers.modules()
-        for name, child in parent.named_children()
-        if isinstance(child, nn.Linear)
-    }
-    seen = _sample_inputs(head, list(places))
-    groups: dict[int, list[Any]] = {}
-    for linear, inputs in seen.items():
-        groups.setdefault(id(inputs[0]), []).append(linear)
-    for group in groups.values():
-        sample = torch.cat([values.flatten(0, -2) for values in seen[group[0]]])
-        levels = Levels(sample, torch.cat([linear.weight for linear in group]))
-        for linear in group:
-            setattr(*places[linear], Int8Linear(linear, levels))
+def calibrate(layers: Sequence[nn.Linear], run_samples: Callable[[], object]) -> Callable[[nn.Linear], nn.Module]:
+    """Watch the layers' inputs on the samples, and return what turns each into its 8-bit form."""
+    moments: dict[nn.Module, list[Tensor]] = {}
+    leaders: dict[nn.Module, nn.Module] = {}  # of the layers that read one input, the first
+    latest: tuple[Tensor, nn.Module] | None = None
+
+    def watch(layer: nn.Module, given: tuple[Tensor, ...]) -> None:
+        nonlocal latest
+        if latest is None or latest[0] is not given[0]:
+            latest, rows = (given[0], layer), given[0].flatten(0, -2).double()
+            moments.setdefault(layer, []).append(torch.stack([rows.mean(0), rows.square().mean(0)]))
+        leaders.setdefault(layer, latest[1])
+
+    with ExitStack() as hooks:
+        for layer in layers:
+            hooks.enter_context(layer.register_forward_pre_hook(watch))
+        run_samples()
+    levels: dict[int, Levels] = {}  # by identity, so that the float weights can be freed one by one
+    for leader, found in moments.items():
+        group = [layer for layer in layers if leaders.get(layer) is leader]
+        mean, square = torch.stack(found).mean(0)
+        spread = (square - mean.square()).clamp(min=0).sqrt()
+        shared = Levels(mean.float(), spread.float(), torch.cat([layer.weight for layer in group]))
+        levels |= dict.fromkeys(map(id, group), shared)
+    return lambda layer: Int8Linear(layer, levels[id(layer)]) if id(layer) in levels else layer

@@ -1,10 +1,13 @@
 """Text to token ids, such that no text can ever produce a special token."""
 
+import hashlib
 import json
+from array import array
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tokenizers import Tokenizer
+from transformers import PreTrainedTokenizerFast
 
 Ids = list[int]
 
@@ -15,9 +18,13 @@ class Tokens(NamedTuple):
     ids: Ids
     types: Ids
 
+    @property
+    def key(self) -> bytes:
+        return hashlib.blake2b(array("i", self.ids + self.types), digest_size=16).digest()
+
 
 class Vocabulary:
-    def __init__(self, tokenizer: Any) -> None:
+    def __init__(self, tokenizer: PreTrainedTokenizerFast) -> None:
         self.tokenizer = tokenizer
         state = json.loads(tokenizer.backend_tokenizer.to_str())
         special = {token["id"] for token in state["added_tokens"] if token["special"]} - {tokenizer.unk_token_id}

@@ -6,28 +6,30 @@ the gradient, both moments and the update of the other rows: most of a multiling
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import torch
 from torch import Tensor, nn
+from transformers import PreTrainedModel
 
 
-def _make_dense(weight: Any) -> None:
-    weight.grad = weight.grad.to_dense()
+def _make_dense(weight: Tensor) -> None:
+    if weight.grad is not None:
+        weight.grad = weight.grad.to_dense()
 
 
-def look_up(table: Any, ids: Tensor) -> Tensor:
-    """Rows of an embedding, or of a vocabulary matrix that may be the same weights.
+def _rows(weight: Tensor, ids: Tensor, padding: int | None) -> Tensor:
+    """On a CPU, each use would fill a gradient as large as the table. Sparse ones are summed, and made dense once."""
+    sparse = weight.device.type == "cpu" and weight.requires_grad and torch.is_grad_enabled()
+    if sparse and "dense_again" not in vars(weight):
+        vars(weight)["dense_again"] = weight.register_post_accumulate_grad_hook(_make_dense)
+    return nn.functional.embedding(ids, weight, padding, sparse=sparse)
 
-    On a CPU, each use would fill a gradient as large as the table. Sparse ones are summed, and made dense once.
-    """
-    if type(table) not in (nn.Embedding, nn.Linear):
-        return table(ids)
-    weight = table.weight
-    sparse = weight.device.type == "cpu" and weight.requires_grad
-    if sparse and not hasattr(weight, "dense_again"):
-        weight.dense_again = weight.register_post_accumulate_grad_hook(_make_dense)
-    return nn.functional.embedding(ids, weight, getattr(table, "padding_idx", None), sparse=sparse)
+
+def look_up(table: nn.Module, ids: Tensor) -> Tensor:
+    """Rows of an embedding, or of a vocabulary matrix that may be the same weights."""
+    if type(table) is nn.Embedding or type(table) is nn.Linear:
+        return _rows(table.weight, ids, getattr(table, "padding_idx", None))
+    return table(ids)
 
 
 class UsedRows(nn.Module):
@@ -47,12 +49,12 @@ class UsedRows(nn.Module):
 
     def forward(self, ids: Tensor) -> Tensor:
         slots = self.slots[ids]
-        trained = nn.functional.embedding(slots.clamp(min=0), self.rows)
+        trained = _rows(self.rows, slots.clamp(min=0), None)
         return torch.where(slots[..., None] >= 0, trained, self.table(ids))
 
 
 @contextmanager
-def only_used_rows(model: Any, ids: Iterable[int]) -> Iterator[None]:
+def only_used_rows(model: PreTrainedModel, ids: Iterable[int]) -> Iterator[None]:
     table = model.get_input_embeddings()
     # A vocabulary matrix on the output side shares these weights, and there every row can get a gradient.
     if type(table) is not nn.Embedding or not table.weight.requires_grad or model.get_output_embeddings():

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from semtasks.data.records import Question, Record
 from semtasks.evaluation import metrics
 from semtasks.evaluation.predictions import Prediction
-from semtasks.runs.folder import RunRecord
+from semtasks.runs.record import RunRecord
 
 BLUE, GREY = "#2a62a8", "#8a8f98"
 STYLE: Any = {

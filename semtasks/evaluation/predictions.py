@@ -34,14 +34,20 @@ class Prediction:
 
 
 def write_predictions(path: PathName, task: Task, options: int, rows: Iterable[tuple[Record, Prediction]]) -> int:
-    """`options` is the most that any question has."""
+    return write_rows(path, *prediction_table(task, options, rows))
+
+
+def prediction_table(
+    task: Task, options: int, rows: Iterable[tuple[Record, Prediction]]
+) -> tuple[list[str], Iterable[dict[str, object]]]:
+    """A header and rows. `options` is the most that any question has."""
     header = ["id", "label", "answer", *(f"p_{i}" for i in range(options))] if task == "mc" else ["pair_id", "Overall"]
 
     def row(record: Record, prediction: Prediction) -> dict[str, Any]:
         answer = [record.options[int(prediction.value)]] if isinstance(record, Question) else []
         return dict(zip(header, [record.id, prediction.value, *answer, *prediction.probabilities], strict=False))
 
-    return write_rows(path, header, (row(*entry) for entry in rows))
+    return header, (row(*entry) for entry in rows)
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,19 @@
 """The plan and the profiles, read from TOML, and the runs that they come to."""
 
+import hashlib
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 
 from semtasks.data.options import PathName, check_choice
 from semtasks.data.records import Task
-from semtasks.errors import InputError, first_line, quote
-from semtasks.runs.settings import Settings, first_problem, load_recipe, resolve
+from semtasks.errors import InputError, first_line, first_problem, quote
+from semtasks.heads.recipes import complete, load_recipe, resolve
+from semtasks.runs.settings import Settings, TaskSettings
 
 _HERE = Path(__file__).parent
 
@@ -31,7 +33,7 @@ class RowSpec(_Strict):
     label: str
     paper: list[float]
     recipe: str = "paper"
-    settings: dict[str, Any] = {}
+    settings: dict[str, object] = {}
     train: str | None = None
     dev: str | None = None
     backtranslate: bool = False
@@ -74,8 +76,8 @@ class Profile(_Strict):
     name: str
     description: str
     stand_ins: bool = False
-    rows: dict[str, int] = {}
-    settings: dict[str, dict[str, Any]] = {}
+    rows: dict[str, PositiveInt] = {}
+    settings: dict[str, dict[str, object]] = {}
     translation: Translation = Translation()
 
     @classmethod
@@ -84,35 +86,65 @@ class Profile(_Strict):
         if not path.is_file():
             raise InputError(f"--profile {quote(name)} is neither a file nor one of paper, cpu, smoke")
         try:
-            return cls.model_validate({"name": path.stem} | tomllib.loads(path.read_text("utf-8-sig")))
+            profile = cls.model_validate({"name": path.stem} | tomllib.loads(path.read_text("utf-8-sig")))
         except ValidationError as error:
             raise InputError(f"{path}: {first_problem(error)}") from None
         except ValueError as error:
             raise InputError(f"{path}: not a readable TOML file ({first_line(error)})") from None
+        plan = Plan.load()
+        recipes = {
+            f"{table.task}-{row.recipe}": (table.task, row.recipe) for table in plan.tables for row in table.rows
+        }
+        for key in profile.rows:
+            check_choice(f"{path}: in [rows],", key, ("train", "dev", "trial", "test", *plan.data))
+        for key, flags in profile.settings.items():
+            check_choice(f"{path}: in [settings],", key, tuple(recipes))
+            try:
+                resolve(recipes[key][0], load_recipe(*recipes[key]), flags)
+            except InputError as error:
+                raise InputError(f"{path}: in [settings.{key}], {error}") from None
+        return profile
 
 
 @dataclass(frozen=True)
 class RunSpec:
     """Equal specs are one run."""
 
-    settings: Settings
+    settings: TaskSettings
     train: str
     dev: str | None
     also: tuple[str, ...]
     backtranslate: bool
 
+    def folder_name(self, files: list[str]) -> str:
+        """Without the defaults, so that a setting added by a later release does not rename finished runs."""
+        settings = self.settings
+        chosen = {"task": settings.task} | _in_order(settings.model_dump(exclude_defaults=True))
+        return f"{settings.task}-{Path(settings.model).name}-{digest(chosen, files)}"
+
     def __str__(self) -> str:
         s = self.settings
-        usual = resolve(s.task, load_recipe(s.task, "paper"), {"head": s.head}).relevant()
+        usual = complete(resolve(s.task, load_recipe(s.task, "paper"), {"head": s.head})).model_dump()
         always = ("head", "epochs", "max_length", "batch_size", "lr")
-        shown = [f"{k}={v}" for k, v in s.relevant().items() if k != "model" and (k in always or v != usual[k])]
+        shown = [
+            f"{k}={v}" for k, v in _in_order(s.model_dump()).items() if k != "model" and (k in always or v != usual[k])
+        ]
         return f"{s.model} on {self.train}{' with back-translation' * self.backtranslate}: {', '.join(shown)}"
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:10]
+
+
+def _in_order(values: dict[str, object]) -> dict[str, object]:
+    """As release 1 listed them, since the names of its runs depend on it."""
+    return {name: values[name] for name in (*Settings.model_fields, "features", "first_fit") if name in values} | values
 
 
 def run_specs(table: TableSpec, row: RowSpec, profile: Profile, seeds: int) -> list[RunSpec]:
     """A row's own settings beat the profile's, which beat the recipe's."""
     flags = profile.settings.get(f"{table.task}-{row.recipe}", {}) | row.settings
-    settings = resolve(table.task, load_recipe(table.task, row.recipe), flags)
+    settings = complete(resolve(table.task, load_recipe(table.task, row.recipe), flags))
     also = tuple(table.columns.values()) if row.epoch else ()
     return [
         RunSpec(

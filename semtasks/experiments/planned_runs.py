@@ -1,6 +1,5 @@
 """Carrying out a plan's runs. What is on disk already is never made again."""
 
-import hashlib
 from pathlib import Path
 
 from semtasks import console
@@ -10,20 +9,17 @@ from semtasks.errors import SemtasksError
 from semtasks.evaluation.metrics import Interval
 from semtasks.experiments import stand_ins
 from semtasks.experiments.datasets import Datasets
-from semtasks.experiments.plan import Profile, RunSpec
+from semtasks.experiments.plan import Profile, RunSpec, digest
 from semtasks.model.evaluate_file import evaluate
 from semtasks.model.predict_file import predict
 from semtasks.runs.folder import RunFolder
-from semtasks.training.commands import run
+from semtasks.training.train import run
 
 
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:10]
-
-
-class Runner:
-    def __init__(self, profile: Profile, datasets: Datasets, folder: Path, device: str) -> None:
-        self._profile, self._datasets, self._folder, self._device = profile, datasets, folder, device
+class PlannedRuns:
+    def __init__(self, profile: Profile, datasets: Datasets, folder: Path, device: str, precision: str) -> None:
+        self._profile, self._datasets, self._folder = profile, datasets, folder
+        self._device, self._precision = device, precision
         self.outcomes: dict[RunSpec, RunFolder | Exception] = {}
         self.translations: dict[str, str] = {}
 
@@ -37,7 +33,7 @@ class Runner:
         else:
             predictions = folder.dev_predictions if data == spec.dev else folder.path / f"{gold.stem}.csv"
             if not predictions.is_file():
-                predict(gold, model=folder.path, out=predictions, device=self._device)
+                predict(gold, model=folder.path, out=predictions, device=self._device, precision=self._precision)
             result = evaluate(gold, predictions=predictions)
             value, interval = result.score, result.ci95
         if value is None:
@@ -62,9 +58,7 @@ class Runner:
         if spec.backtranslate:
             train.append(self._backtranslated(spec.train))
         files = [path.name for path in (*train, *also, *([dev] if dev else []))]
-        # Without the defaults, so that a setting added by a later release does not rename finished runs.
-        digest = _digest(settings.model_dump(exclude_defaults=True), files)
-        folder = RunFolder(self._folder / "runs" / f"{settings.task}-{Path(settings.model).name}-{digest}")
+        folder = RunFolder(self._folder / "runs" / spec.folder_name(files))
         if folder.exists() and folder.record().status == "finished":
             return folder
         console.note(f"\nRun {len(self.outcomes) + 1}: {spec}")
@@ -72,14 +66,15 @@ class Runner:
             tiny = {
                 field: stand_ins.stand_in_for(getattr(settings, field), self._folder / "models")
                 for field in ("model", "rerank_model")
+                if hasattr(settings, field)
             }
             settings = settings.model_copy(update=tiny)
-        run(settings, train, dev, also, folder.path, True, False, self._device, None, None)
+        run(settings, train, dev, also, folder.path, True, False, self._device, self._precision, None, None)
         return folder
 
     def _backtranslated(self, name: str) -> Path:
         source, chosen = self._datasets[name].path, self._profile.translation
-        path = source.with_name(f"{source.stem}-fr-{_digest(chosen.backend, chosen.model)}.jsonl")
+        path = source.with_name(f"{source.stem}-fr-{digest(chosen.backend, chosen.model)}.jsonl")
         if not path.is_file() and self._profile.stand_ins:
             backtranslate(DataFile(source), path, ["fr"], None, stand_ins.WordShuffler(), self._folder)
         elif not path.is_file():

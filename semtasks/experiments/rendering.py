@@ -4,7 +4,6 @@ import html
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import matplotlib
 import numpy as np
@@ -94,7 +93,7 @@ def _latex(tables: Sequence[Table], statement: Sequence[str]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _csv_row(table: Table, cell: Cell, profile: str) -> dict[str, Any]:
+def _csv_row(table: Table, cell: Cell, profile: str) -> dict[str, object]:
     low, high = cell.ci95 if cell.ci95 and len(cell.scores) == 1 and not cell.reason else (None, None)
     row = {
         "table": table.spec.name,

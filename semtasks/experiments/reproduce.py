@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 from semtasks import console
 from semtasks.data.options import PathName
 from semtasks.data.writing import check_creatable
+from semtasks.encoders.processes import joined
 from semtasks.errors import InputError, first_line
 from semtasks.experiments.cells import Cell, Table
 from semtasks.experiments.datasets import Datasets
 from semtasks.experiments.plan import Plan, Profile, RowSpec, TableSpec, run_specs
 
 if TYPE_CHECKING:
-    from semtasks.experiments.planned_runs import Runner
+    from semtasks.experiments.planned_runs import PlannedRuns
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ def reproduce(
     data_dir: PathName = "data",
     data: Mapping[str, PathName] | None = None,
     device: str = "auto",
+    precision: str = "auto",
 ) -> Reproduction:
     """Train and score what the papers' tables need. A cell that fails is marked, and the others go on."""
     if seeds < 1:
@@ -56,23 +58,24 @@ def reproduce(
         lines = [f"{number}. {run} [{', '.join(names)}]" for number, (run, names) in enumerate(users.items(), 1)]
         return Reproduction(folder, "\n".join(lines), 0)
 
-    from semtasks.encoders import devices
+    from semtasks.encoders.runtime import Runtime, claim_device
     from semtasks.experiments import rendering
-    from semtasks.experiments.planned_runs import Runner
+    from semtasks.experiments.planned_runs import PlannedRuns
 
-    where = devices.describe(devices.choose(device))
+    with joined() as processes:
+        where = Runtime.for_training(claim_device(device, processes), precision, processes, release_1=False).where
     console.note(f"The tables need {len(users)} run(s); finished ones are skipped.")
-    runner = Runner(chosen, datasets, folder, device)
-    tables = [Table(table, [_fill(table, row, chosen, seeds, runner) for row in table.rows]) for table in specs]
+    planned = PlannedRuns(chosen, datasets, folder, device, precision)
+    tables = [Table(table, [_fill(table, row, chosen, seeds, planned) for row in table.rows]) for table in specs]
     spread = "95% intervals of one seed" if seeds == 1 else f"the mean and standard deviation of {seeds} seeds"
     statement = [
         f"Profile {chosen.name}: {chosen.description}. Ours: {spread}, on {where}."
         + " Some data is not the paper's, so the figures are not the same measurement." * bool(data),
         *(f"{name}: {dataset.statement}" for name, dataset in datasets.used.items()),
-        *(f"{name}, back-translated: {how}" for name, how in runner.translations.items()),
+        *(f"{name}, back-translated: {how}" for name, how in planned.translations.items()),
         *(
             f"{'Tiny stand-in for ' * chosen.stand_ins}{run}"
-            for run, found in runner.outcomes.items()
+            for run, found in planned.outcomes.items()
             if not isinstance(found, Exception)
         ),
     ]
@@ -91,14 +94,14 @@ def _default_profile(device: str) -> str:
     return "paper" if gpu else "cpu"
 
 
-def _fill(table: TableSpec, row: RowSpec, profile: Profile, seeds: int, runner: "Runner") -> list[Cell]:
+def _fill(table: TableSpec, row: RowSpec, profile: Profile, seeds: int, planned: "PlannedRuns") -> list[Cell]:
     runs, unit = run_specs(table, row, profile, seeds), 100 if table.task == "mc" else 1
     model = "tiny stand-in" if profile.stand_ins else Path(runs[0].settings.model).name
     cells = []
     for (column, data), paper in zip(table.columns.items(), row.paper, strict=True):
         cell = Cell(row.label, column, paper, model, runs[0].train, data)
         try:
-            scores = [runner.score(run, data, row.epoch) for run in runs]
+            scores = [planned.score(run, data, row.epoch) for run in runs]
         except Exception as error:  # a night's other runs should not be lost to this one, whatever the cause
             cell.reason = first_line(error)
             console.warn(f"{table.name}, {row.label}, {column} was not run: {cell.reason}")

@@ -5,7 +5,6 @@ import string
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import torch
 import transformers
@@ -16,7 +15,7 @@ from semtasks.augment.translator import Backend, Reply
 from semtasks.data.reading import DataFile
 from semtasks.data.samples import SAMPLES
 from semtasks.data.writing import atomic
-from semtasks.encoders import pretrained
+from semtasks.encoders.chatter import quiet
 
 _SPECIAL = {
     "pad_token": "[PAD]",
@@ -27,7 +26,7 @@ _SPECIAL = {
 }
 
 
-def _tokenizer(typed: bool) -> Any:
+def _tokenizer(typed: bool) -> transformers.PreTrainedTokenizerFast:
     normalizer, splitter = normalizers.BertNormalizer(), pre_tokenizers.BertPreTokenizer()
     texts = (text for path in sorted(SAMPLES.glob("*_train.*")) for record in DataFile(path) for text in record.inputs)
     words = Counter(word for text in texts for word, _ in splitter.pre_tokenize_str(normalizer.normalize_str(text)))
@@ -65,7 +64,7 @@ def tiny_model(folder: Path, architecture: str) -> Path:
         **ids,
     )
     config.initializer_range = 0.1  # so that the outputs depend visibly on the inputs
-    with pretrained.quiet(), torch.random.fork_rng(devices=[]), atomic(folder) as temporary:
+    with quiet(), torch.random.fork_rng(devices=[]), atomic(folder) as temporary:
         torch.manual_seed(0)
         transformers.AutoModelForMaskedLM.from_config(config).save_pretrained(temporary)
         tokenizer.save_pretrained(temporary)

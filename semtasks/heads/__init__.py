@@ -1,24 +1,25 @@
-"""The table of heads. A new head is a file, an entry here, and its name in `runs.settings.HEAD_NAMES`."""
+"""The table of heads. Each is imported when it is used, so that naming one loads no torch."""
 
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-from semtasks.encoders import pretrained
-from semtasks.heads.base import Head
-from semtasks.heads.bi import BiHead
-from semtasks.heads.classifier import ClassifierHead
-from semtasks.heads.cloze import ClozeHead
-from semtasks.heads.cross import CrossHead
-from semtasks.runs.folder import RunFolder
-from semtasks.runs.settings import Settings
+from semtasks.data.records import Task
 
-HEADS: dict[str, type[Head[Any]]] = {
-    "classifier": ClassifierHead,
-    "cloze": ClozeHead,
-    "cross": CrossHead,
-    "bi": BiHead,
+if TYPE_CHECKING:
+    from semtasks.heads.base import Head
+
+HEADS: dict[str, tuple[Task, str]] = {
+    "classifier": ("mc", "classifier.ClassifierHead"),
+    "cloze": ("mc", "cloze.ClozeHead"),
+    "cross": ("sim", "cross.CrossHead"),
+    "bi": ("sim", "bi.BiHead"),
 }
 
 
-def open_head(settings: Settings, run: RunFolder) -> Head[Any]:
-    """The head over the run's model if there is such a run, else over `settings.model`. No weights load yet."""
-    return HEADS[settings.head](settings, str(run.model) if run.exists() else pretrained.locate(settings.model))
+def head_names(task: Task) -> tuple[str, ...]:
+    return tuple(name for name, (its_task, _) in HEADS.items() if its_task == task)
+
+
+def head_class(name: str) -> "type[Head]":
+    module, _, kind = HEADS[name][1].rpartition(".")
+    return getattr(import_module(f"{__name__}.{module}"), kind)

@@ -1,57 +1,67 @@
 """The small interface that each head offers to training and prediction."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
+from transformers import PreTrainedModel, PreTrainedTokenizerFast
 
 from semtasks import console
-from semtasks.data.records import Pair, Question
-from semtasks.encoders import devices, pretrained
-from semtasks.encoders.batching import by_length
-from semtasks.encoders.encoder import Encoder
+from semtasks.data.records import Article, Pair, Question
+from semtasks.encoders import pretrained
+from semtasks.encoders.chatter import quiet
+from semtasks.encoders.encoder import Encoder, Tick
+from semtasks.encoders.pretrained import Pretrained
+from semtasks.encoders.runtime import Runtime
 from semtasks.encoders.tokens import Tokens, Vocabulary
 from semtasks.errors import InputError, first_line
-from semtasks.runs.settings import Settings
+from semtasks.heads import head_class
+from semtasks.heads.recipes import complete
+from semtasks.runs.folder import RunFolder
+from semtasks.runs.settings import Settings, TaskSettings
 
 R = TypeVar("R", Question, Pair)
-T = TypeVar("T")
-Tick = Callable[[float], None]
-"""Told how many more rows are done."""
+Detail = TypeVar("Detail")
 OWN_WEIGHTS = "head.safetensors"
 
 
 @dataclass
-class Example:
+class Example(Generic[Detail]):
     """A record as token ids."""
 
     inputs: list[Tokens]
-    target: Any
-    detail: Any = None
+    target: Sequence[float]
+    """The right option's index, or a pair's scores on the task's scale. NaN where one is unknown."""
+    detail: Detail
+    """Whatever else its head needs to score it."""
 
     @property
     def size(self) -> int:
         return sum(len(tokens.ids) for tokens in self.inputs)
 
 
-class Head(nn.Module, ABC, Generic[R]):
+class Head(nn.Module, ABC, Generic[R, Detail]):
     """Built in two steps, so that bad input is refused before any weights load: construct, then `load`."""
 
+    settings_type: ClassVar[type[TaskSettings]]
+    """The task's shared settings, with the head's own added."""
+    untrained: ClassVar[Mapping[str, object] | None] = None
+    """The settings with which it scores before any training; None if it can't."""
     advice: ClassVar[str] = "Try more data, more --epochs, another --lr, or a larger --model."
     """What to try when a run ends near chance."""
     encoder: Encoder
 
-    def __init__(self, settings: Settings, source: str) -> None:
+    def __init__(self, settings: TaskSettings, source: Pretrained) -> None:
         super().__init__()
         self.settings, self.source = settings, source
-        self.configuration, tokenizer = pretrained.describe_encoder(source, settings.model)
+        self.configuration, tokenizer = source.encoder_parts()
         limit = pretrained.length_limit(self.configuration, tokenizer)
         if settings.max_length > limit:
             raise InputError(
@@ -59,47 +69,73 @@ class Head(nn.Module, ABC, Generic[R]):
             )
         if settings.dropout is not None:
             pretrained.set_dropout(self.configuration, settings.dropout)
-        self.extend(tokenizer)
-        self.vocabulary = Vocabulary(tokenizer)
         # The weights that the stock transformers model has no place for.
         self.own = nn.ParameterDict()
+        self.prepare(tokenizer)
+        self.vocabulary = Vocabulary(tokenizer)
 
-    def extend(self, tokenizer: Any) -> None:
-        """Add the head's own tokens."""
+    @classmethod
+    def untrained_length(cls, source: Pretrained) -> int:
+        """The tokens that it reads before any training."""
+        return 256
+
+    def prepare(self, tokenizer: PreTrainedTokenizerFast) -> None:
+        """Refuse a model or settings that do not suit the head, and add the head's own tokens."""
 
     def check(self, records: Sequence[R]) -> None:
         """Raise for a record that can't be encoded."""
 
     @abstractmethod
-    def build(self) -> Any:
+    def build(self) -> PreTrainedModel:
         """Load the transformers model, and fill `own`."""
 
-    def fit(self, examples: Sequence[Example]) -> None:
+    def warn_if_unfit(self) -> None:
+        """Once loaded to score untrained: warn of a model that will do badly at that."""
+
+    def fit(self, examples: Sequence[Example[Detail]]) -> None:
         """Take what the head needs from the training data as a whole, before the first step."""
 
     @abstractmethod
-    def encode(self, records: Sequence[R]) -> list[Example]: ...
+    def encode(self, records: Sequence[R]) -> list[Example[Detail]]: ...
 
-    def encode_for_training(self, records: Sequence[R]) -> list[Example]:
+    def encode_for_training(self, records: Sequence[R]) -> list[Example[Detail]]:
         return self.encode(records)
 
     @abstractmethod
-    def outputs(self, examples: Sequence[Example]) -> Tensor:
+    def outputs(self, examples: Sequence[Example[Detail]]) -> Tensor:
         """[examples, options or scores]."""
 
     @abstractmethod
-    def losses(self, examples: Sequence[Example]) -> Tensor:
+    def losses(self, examples: Sequence[Example[Detail]]) -> Tensor:
         """One for each example, so that a batch can be split between steps and processes in any way."""
 
     @abstractmethod
     def decode(self, record: R, output: Tensor) -> np.ndarray:
         """One row of `outputs` as the options' probabilities, or as the pair's score on the user's scale."""
 
-    def load(self) -> None:
-        self.encoder = Encoder(self.build())
-        path = Path(self.source) / OWN_WEIGHTS
+    def predict(self, records: Sequence[R], batch_size: int, tick: Tick) -> list[np.ndarray]:
+        examples = self.encode(records)
+        rows = self.encoder.in_batches(examples, [example.size for example in examples], self.outputs, batch_size, tick)
+        return [self.decode(record, row) for record, row in zip(records, rows, strict=True)]
+
+    def embed(self, articles: Sequence[Article], batch_size: int, tick: Tick) -> Tensor:
+        """A unit vector for each article, as the head compares them."""
+        raise InputError(f"the {self.settings.head} head makes no vector of an article; the bi head does")
+
+    @property
+    def keeps_vectors(self) -> bool:
+        """Whether it remembers the encoder's results in training by itself."""
+        return False
+
+    def pretrained_parameters(self) -> Iterable[nn.Parameter]:
+        """Those that train at `lr`, not at `head_lr`."""
+        return self.encoder.model.base_model.parameters()
+
+    def load(self, runtime: Runtime) -> None:
+        self.encoder = Encoder(self.build(), self.vocabulary, runtime)
+        path = self.source.file(OWN_WEIGHTS) if self.source.folder else None
         try:
-            saved = load_file(path) if path.is_file() else {}
+            saved = load_file(path) if path else {}
         except SafetensorError as error:
             raise InputError(f"{path} is damaged ({first_line(error)})") from None
         # They were fitted together, so it is all of them or none.
@@ -108,49 +144,38 @@ class Head(nn.Module, ABC, Generic[R]):
             self.own.load_state_dict(saved)
         elif saved and self.own:
             console.warn(f"the last layer of {self.settings.model} was fitted under other settings, and starts afresh")
-        self.eval()
+        self.to(runtime.device).eval()
 
     def save(self, folder: Path) -> None:
-        with pretrained.quiet():
+        with quiet():
             self.encoder.model.save_pretrained(folder)
             self.vocabulary.tokenizer.save_pretrained(folder)
         save_file({name: value.detach().cpu() for name, value in self.own.items()}, folder / OWN_WEIGHTS)
 
-    @property
-    def device(self) -> torch.device:
-        return self.encoder.device
+    def floats(self, values: Sequence[object] | np.ndarray) -> Tensor:
+        return self.encoder.tensor(np.asarray(values), torch.float32)
 
-    def forward(self, examples: Sequence[Example], weight: float) -> dict[str, Tensor]:
-        return {"loss": self.losses(examples).sum() * weight}
 
-    def predict(self, records: Sequence[R], batch_size: int, tick: Tick) -> list[np.ndarray]:
-        examples = self.encode(records)
-        rows = self.in_batches(examples, [example.size for example in examples], self.outputs, batch_size, tick)
-        return [self.decode(record, row) for record, row in zip(records, rows, strict=True)]
+def source_of(name: str) -> Pretrained:
+    """What `--model NAME` means: a run's model, which must be whole, or a checkpoint."""
+    if run := RunFolder.named(name):
+        run.verify(run.finished_record())
+        return Pretrained(name, str(run.model))
+    source = Pretrained.find(name)
+    if source.folder and source.file(OWN_WEIGHTS):
+        console.warn(f"{name} comes from a run, but its run.json is not beside it, so its settings are unknown")
+    return source
 
-    def in_batches(
-        self,
-        items: Sequence[T],
-        sizes: Sequence[int],
-        compute: Callable[[list[T]], Tensor],
-        batch_size: int,
-        tick: Tick,
-    ) -> list[Tensor]:
-        """`compute`'s row for each item, batched by length and shared among the processes."""
-        self.eval()
-        batches = by_length(sizes, max(batch_size // devices.world_size(), 1), self.device)
-        done: list[tuple[int, np.ndarray]] = []
-        with torch.no_grad(), devices.autocast(self.device):
-            for batch in devices.my_share(batches):
-                rows = compute([items[position] for position in batch]).float().cpu().numpy()
-                done.extend(zip(batch, rows, strict=True))
-                tick(len(batch) * devices.world_size())
-        return [torch.from_numpy(row) for _, row in sorted(devices.gather(done), key=lambda entry: entry[0])]
+
+def open_head(settings: Settings, source: Pretrained | None = None) -> Head:
+    """The head over `settings.model`, unless another source is given. No weights load yet."""
+    source = replace(source, name=settings.model) if source else source_of(settings.model)
+    return head_class(settings.head)(complete(settings), source)
 
 
 def _shapes(weights: dict[str, Tensor] | nn.ParameterDict) -> dict[str, torch.Size]:
     return {name: value.shape for name, value in weights.items()}
 
 
-def all_inputs(examples: Iterable[Example]) -> list[Tokens]:
+def all_inputs(examples: Iterable[Example[Detail]]) -> list[Tokens]:
     return [tokens for example in examples for tokens in example.inputs]

@@ -7,30 +7,49 @@ u and v are the articles' unit vectors, seen from the training articles' mean if
 Pairs across languages have their own w, and corrections to a and b. A feature that is no evidence adds nothing.
 """
 
-import hashlib
 from collections import OrderedDict
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from types import MappingProxyType
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 import transformers
+from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import normalize
+from transformers import PreTrainedModel, PreTrainedTokenizerFast
 
 from semtasks import console
-from semtasks.data.records import ASPECTS, Pair
-from semtasks.encoders import pretrained
-from semtasks.encoders.devices import full_precision, put
+from semtasks.data.records import ASPECTS, Article, Pair
+from semtasks.encoders.batching import windows
+from semtasks.encoders.encoder import Tick
+from semtasks.encoders.pooling import Pooling
+from semtasks.encoders.pretrained import Pretrained, length_limit
+from semtasks.encoders.sentence_modules import read_pooling, write_pooling
 from semtasks.encoders.tokens import Tokens, head_and_tail
 from semtasks.heads import features, first_fit
-from semtasks.heads.base import Example, Tick, all_inputs
+from semtasks.heads.base import Example, all_inputs
 from semtasks.heads.similarity import SimilarityHead, squared_error
+from semtasks.runs.settings import PairSettings
 
-_POOLING_KEY = "semtasks_pooling"
 _REMEMBERED_ARTICLES = 8192
 _RIDGE = 0.3
 _TOPIC_SCALE = 0.2  # small, so that the ridge holds these many weights back more than the rest
+_UNRELATED_COSINE = 0.4
+_UNRELATED = (
+    "The central bank raised interest rates on Tuesday, and said that prices were still rising too fast.",
+    "A late goal gave the home side its first win of the season, in front of a record crowd.",
+    "Firefighters brought a forest fire under control after three days, and villagers went back to their homes.",
+)
+
+
+class BiSettings(PairSettings):
+    features: bool = False
+    first_fit: int = Field(default=300, ge=3)
+    centre: bool = False
+    topics: bool = False
 
 
 class Surface(NamedTuple):
@@ -41,38 +60,70 @@ class Surface(NamedTuple):
     features: np.ndarray = np.full(2 * len(features.NAMES), np.nan)
 
 
-def _key(tokens: Tokens) -> bytes:
-    return hashlib.blake2b(np.array(tokens.ids).tobytes(), digest_size=16).digest()
+class BiHead(SimilarityHead[Surface]):
+    settings_type = BiSettings
+    settings: BiSettings
+    untrained = MappingProxyType({})
 
+    @classmethod
+    def untrained_length(cls, source: Pretrained) -> int:
+        config, tokenizer = source.encoder_parts()
+        pooling = read_pooling(source, config)
+        named = (pooling.max_length or tokenizer.model_max_length) if pooling else 128
+        return min(named, 512, length_limit(config, tokenizer))
 
-class BiHead(SimilarityHead):
-    def build(self) -> Any:
-        config = self.configuration
-        pooling = getattr(config, _POOLING_KEY, None) or pretrained.sentence_pooling(self.source)
-        if pooling is None:
+    def prepare(self, tokenizer: PreTrainedTokenizerFast) -> None:
+        self.check_tail(articles=1)
+        pooling = read_pooling(self.source, self.configuration)
+        self._made_for_it = pooling is not None
+        self.pooling = pooling or Pooling(self.configuration.hidden_size, ["mean"])
+
+    def build(self) -> PreTrainedModel:
+        if not self._made_for_it:
             console.warn(
                 f"{self.settings.model} is not a sentence encoder, so --head bi will score poorly until it is well "
                 "trained; minilm-multilingual is one"
             )
-        setattr(config, _POOLING_KEY, pooling or "mean")
+        self.pooling.requires_grad_(not self.keeps_vectors)
         # The columns are those of `_evidence`. The slope suits the sentence-transformers models' cosines.
-        topics = config.hidden_size if self.settings.topics else 0
+        topics = self.pooling.size if self.settings.topics else 0
         weights = torch.zeros(1 + len(ASPECTS), 4 + 2 * len(features.NAMES) + topics)
         weights[:, 0] = 6.0
         self.own["weights"] = nn.Parameter(weights)
         if self.settings.features:
             self.own["means"] = nn.Parameter(torch.zeros(2 * len(features.NAMES)), requires_grad=False)
         if self.settings.centre:
-            self.own["centre"] = nn.Parameter(torch.zeros(config.hidden_size), requires_grad=False)
+            self.own["centre"] = nn.Parameter(torch.zeros(self.pooling.size), requires_grad=False)
         self._profiler = features.Profiler(self.vocabulary)
-        self._vectors: OrderedDict[bytes, Tensor] = OrderedDict()
-        self._most_vectors = _REMEMBERED_ARTICLES
-        return pretrained.load_weights(transformers.AutoModel, self.source, config)[0]
+        self._recent: OrderedDict[bytes, Tensor] = OrderedDict()
+        self._vectors: dict[bytes, Tensor] = {}
+        """Of every training article, where the encoder is frozen."""
+        return self.source.model(transformers.AutoModel, self.configuration)[0]
 
-    def encode(self, records: Sequence[Pair]) -> list[Example]:
+    def warn_if_unfit(self) -> None:
+        vectors = self.embed([Article(text) for text in _UNRELATED], 32, lambda _: None)
+        cosine = float((vectors * vectors.roll(1, 0)).sum(1).mean())
+        if self._made_for_it and cosine > _UNRELATED_COSINE:
+            console.warn(
+                f"{self.settings.model} gives unrelated articles a cosine of about {cosine:.1f}, so untrained it "
+                "scores every pair as more alike than it is. Use --model minilm-multilingual, or train this one with "
+                "`semtasks train-sim --recipe fast`"
+            )
+
+    def pretrained_parameters(self) -> Iterable[nn.Parameter]:
+        return [*super().pretrained_parameters(), *self.pooling.parameters()]
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        write_pooling(self.pooling, folder, self.settings.max_length)
+
+    def _inputs(self, articles: Iterable[Article]) -> list[Tokens]:
         room, tail = self.settings.max_length - self.vocabulary.overhead(1), self.settings.tail
-        articles = self.article_ids([article for record in records for article in (record.first, record.second)])
-        inputs = [self.vocabulary.join(head_and_tail(ids, room, tail)) for ids in articles]
+        texts = [self.pooling.text(self.text(article)) for article in articles]
+        return [self.vocabulary.join(head_and_tail(ids, room, tail)) for ids in self.vocabulary.encode(texts)]
+
+    def encode(self, records: Sequence[Pair]) -> list[Example[Surface]]:
+        inputs = self._inputs(article for record in records for article in (record.first, record.second))
         return [
             Example(inputs[2 * at : 2 * at + 2], self.target(record), self._surface(record))
             for at, record in enumerate(records)
@@ -85,19 +136,22 @@ class BiHead(SimilarityHead):
         first, second = (self._profiler.profile(side, self.text(side)) for side in (record.first, record.second))
         return Surface(True, features.crosses_languages(first, second), features.compare(first, second).ravel())
 
-    def embed(self, inputs: Sequence[Tokens]) -> Tensor:
-        if getattr(self.configuration, _POOLING_KEY) == "first":
-            return self.encoder.states(inputs, [[0]] * len(inputs)).float()
-        states = self.encoder.states(inputs).float()
-        return torch.stack([part.mean(0) for part in states.split([len(tokens.ids) for tokens in inputs])])
+    def _pooled(self, inputs: Sequence[Tokens]) -> Tensor:
+        return self.pooling(self.encoder, inputs)
 
-    def _evidence(self, vectors: Tensor, examples: Sequence[Example]) -> Tensor:
+    def _compared(self, vectors: Tensor) -> Tensor:
+        return normalize(normalize(vectors) - self.own.get("centre", 0))
+
+    @torch.no_grad()
+    def embed(self, articles: Sequence[Article], batch_size: int, tick: Tick) -> Tensor:
+        if not articles:
+            return torch.zeros(0, self.pooling.size)
+        return self._compared(self._remembered(self._inputs(articles), batch_size, tick)).cpu()
+
+    def _evidence(self, vectors: Tensor, examples: Sequence[Example[Surface]]) -> Tensor:
         """[2 * pairs, hidden] to [pairs, columns]."""
-        complete, across, found = (
-            put(np.array(column), self.device, torch.float32)
-            for column in zip(*(example.detail for example in examples), strict=True)
-        )
-        first, second = normalize(normalize(vectors) - self.own.get("centre", 0)).unflatten(0, (-1, 2)).unbind(1)
+        complete, across, found = map(self.floats, zip(*(example.detail for example in examples), strict=True))
+        first, second = self._compared(vectors).unflatten(0, (-1, 2)).unbind(1)
         cosines = ((first * second).sum(1) - 0.5) * complete
         columns = [torch.stack([cosines, torch.ones_like(cosines), cosines * across, across], 1)]
         columns.append((found - self.own.get("means", 0)).nan_to_num())
@@ -106,71 +160,75 @@ class BiHead(SimilarityHead):
         return torch.cat(columns, 1)
 
     def _scores(self, evidence: Tensor) -> Tensor:
-        with full_precision(self.device):
-            # A little beyond 1 and 4, so that both can be reached.
-            return 2.5 - 1.6 * torch.tanh(evidence @ self.own["weights"][: self.width].T / 2)
+        # A little beyond 1 and 4, so that both can be reached.
+        return 2.5 - 1.6 * torch.tanh(evidence @ self.own["weights"][: self.width].T / 2)
 
     @property
-    def _frozen(self) -> bool:
+    def keeps_vectors(self) -> bool:
         return self.settings.train_layers == 0
 
-    def outputs(self, examples: Sequence[Example]) -> Tensor:
+    def outputs(self, examples: Sequence[Example[Surface]]) -> Tensor:
         inputs = all_inputs(examples)
-        known = [self._vectors[key] for key in map(_key, inputs) if key in self._vectors] if self._frozen else []
-        vectors = torch.stack(known).to(self.device) if len(known) == len(inputs) else self.embed(inputs)
+        known = [self._vectors[t.key] for t in inputs if t.key in self._vectors] if self.keeps_vectors else []
+        vectors = torch.stack(known).to(self.encoder.device) if len(known) == len(inputs) else self._pooled(inputs)
         return self._scores(self._evidence(vectors, examples))
 
-    def train(self, mode: bool = True) -> "BiHead":
+    def train(self, mode: bool = True) -> Self:
         super().train(mode)
-        if self._frozen:
+        if self.keeps_vectors:
             self.encoder.eval()  # without dropout, an article's vector stays the same
-        elif mode:
-            self._vectors.clear()  # the weights are about to change
+        if mode:
+            self._recent.clear()  # the weights are about to change
         return self
 
-    def _remember(self, inputs: Sequence[Tokens], batch_size: int, tick: Tick) -> list[bytes]:
-        """Embed the articles that are not yet known, and return the key of each input."""
-        keys = [_key(tokens) for tokens in inputs]
-        fresh = {key: tokens for key, tokens in zip(keys, inputs, strict=True) if key not in self._vectors}
-        sizes = [len(tokens.ids) for tokens in fresh.values()]
-        found = self.in_batches(list(fresh.values()), sizes, self.embed, 2 * batch_size, lambda n: tick(n / 2))
-        tick((len(inputs) - len(fresh)) / 2)
-        self._vectors.update(zip(fresh, found, strict=True))
-        return keys
-
     def _remembered(self, inputs: Sequence[Tokens], batch_size: int, tick: Tick) -> Tensor:
-        """`embed`, once for each distinct article."""
-        vectors = torch.stack([self._vectors[key] for key in self._remember(inputs, batch_size, tick)])
-        while len(self._vectors) > self._most_vectors:
-            self._vectors.popitem(last=False)
-        return vectors.to(self.device)
+        """`_pooled`, once for each distinct article."""
+        keys = [tokens.key for tokens in inputs]
+        fresh = {key: tokens for key, tokens in zip(keys, inputs, strict=True) if key not in self._recent}
+        sizes = [len(tokens.ids) for tokens in fresh.values()]
+        found = self.encoder.in_batches(list(fresh.values()), sizes, self._pooled, batch_size, tick)
+        tick(len(inputs) - len(fresh))
+        self._recent.update(zip(fresh, found, strict=True))
+        vectors = torch.stack([self._recent[key] for key in keys])
+        while len(self._recent) > _REMEMBERED_ARTICLES:
+            self._recent.popitem(last=False)
+        return vectors.to(self.encoder.device)
+
+    def _of_pairs(self, examples: Sequence[Example[Surface]], batch_size: int, tick: Tick) -> Tensor:
+        return self._remembered(all_inputs(examples), 2 * batch_size, lambda articles: tick(articles / 2))
 
     @torch.no_grad()
     def predict(self, records: Sequence[Pair], batch_size: int, tick: Tick) -> list[np.ndarray]:
         examples = self.encode(records)
-        outputs = self._scores(self._evidence(self._remembered(all_inputs(examples), batch_size, tick), examples))
+        outputs = self._scores(self._evidence(self._of_pairs(examples, batch_size, tick), examples))
         return [self.decode(record, row) for record, row in zip(records, outputs.cpu(), strict=True)]
 
-    def fit(self, examples: Sequence[Example]) -> None:
+    def fit(self, examples: Sequence[Example[Surface]]) -> None:
         super().fit(examples)
         settings = self.settings
-        if self._frozen:
-            self._most_vectors = _REMEMBERED_ARTICLES + 2 * len(examples)
+        if self.keeps_vectors:
             with console.Meter("Embedding the articles", len(examples), "pairs") as meter:
-                self._remember(all_inputs(examples), 32, meter.advance)
+                for window in windows(examples, 2048):
+                    vectors = self._of_pairs(window, 32, meter.advance).cpu()
+                    self._vectors.update(zip((tokens.key for tokens in all_inputs(window)), vectors, strict=True))
+            self._recent.clear()  # they may be in a cheaper precision than predictions are
         if self.restored or not (settings.features or settings.centre or settings.topics):
             return
-        within, across = ([example for example in examples if example.detail.across == kind] for kind in (False, True))
-        sample = first_fit.spread(within, settings.first_fit) + first_fit.spread(across, settings.first_fit // 3)
-        with console.Meter("Fitting the last layer", len(sample), "pairs") as meter:
-            vectors = self._remembered(all_inputs(sample), 32, meter.advance)
+        surfaces = [example.detail for example in examples]
+        within, across = ([at for at, pair in enumerate(surfaces) if pair.across == kind] for kind in (False, True))
+        chosen = first_fit.spread(within, settings.first_fit) + first_fit.spread(across, settings.first_fit // 3)
+        sample = [examples[at] for at in chosen]
+        if self.keeps_vectors:
+            vectors = torch.stack([self._vectors[t.key] for t in all_inputs(sample)]).to(self.encoder.device)
+        else:
+            with console.Meter("Fitting the last layer", len(sample), "pairs") as meter:
+                vectors = self._of_pairs(sample, 32, meter.advance)
         if settings.features:
-            found = put(np.array([example.detail.features for example in examples]), self.device, torch.float32)
-            self.own["means"].copy_(found.nanmean(0).nan_to_num())
+            self.own["means"].copy_(self.floats([pair.features for pair in surfaces]).nanmean(0).nan_to_num())
         if settings.centre:
             self.own["centre"].copy_(normalize(vectors).mean(0))
         evidence = self._evidence(vectors, sample)
-        targets = put([example.target for example in sample], self.device, torch.float32)
+        targets = self.floats([example.target for example in sample])
 
         def losses() -> Tensor:
             return squared_error(self._scores(evidence), targets, 1 / self.width) * self.width

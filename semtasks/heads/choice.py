@@ -1,4 +1,4 @@
-"""What both multiple-choice heads share: the softmax over the options, and its loss."""
+"""What the multiple-choice heads share: the softmax over the options, and its loss."""
 
 from collections.abc import Sequence
 
@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from semtasks.data.records import Question
-from semtasks.encoders.devices import put
-from semtasks.heads.base import Example, Head
+from semtasks.encoders.batching import put
+from semtasks.heads.base import Detail, Example, Head
+from semtasks.runs.settings import QuestionSettings
 
 
 def by_question(scores: Tensor, counts: Sequence[int]) -> Tensor:
@@ -26,12 +27,17 @@ def cross_entropy(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
     return -(1 - smoothing) * right - smoothing * log_p.sum(-1) / (~absent).sum(-1)
 
 
-class ChoiceHead(Head[Question]):
-    def option_losses(self, logits: Tensor, examples: Sequence[Example]) -> Tensor:
-        labels = put([example.target for example in examples], self.device)
+class ChoiceHead(Head[Question, Detail]):
+    settings: QuestionSettings
+
+    def target(self, record: Question) -> list[float]:
+        return [np.nan if record.label is None else record.label]
+
+    def option_losses(self, logits: Tensor, examples: Sequence[Example[Detail]]) -> Tensor:
+        labels = self.encoder.tensor([example.target[0] for example in examples])
         return cross_entropy(logits, labels, self.settings.label_smoothing)
 
-    def losses(self, examples: Sequence[Example]) -> Tensor:
+    def losses(self, examples: Sequence[Example[Detail]]) -> Tensor:
         return self.option_losses(self.outputs(examples), examples)
 
     def decode(self, record: Question, output: Tensor) -> np.ndarray:

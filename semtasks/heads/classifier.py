@@ -2,17 +2,38 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Literal, cast
 
 import torch
 import transformers
+from pydantic import field_validator
 from torch import Tensor, nn
+from transformers import PreTrainedModel, PreTrainedTokenizerFast
 
 from semtasks.data.records import PLACEHOLDER, Question
-from semtasks.encoders import pretrained
-from semtasks.encoders.tokens import Ids
-from semtasks.heads.base import Example, all_inputs
+from semtasks.encoders.chatter import quiet
+from semtasks.encoders.tokens import Ids, Tokens
+from semtasks.heads.base import Example
 from semtasks.heads.choice import ChoiceHead, by_question
+from semtasks.runs.settings import QuestionSettings
+
+Options = Example[int]
+"""Its detail is the number of options. Their inputs come first, and then the siamese branch's."""
+
+
+class ClassifierSettings(QuestionSettings):
+    markers: str = "<e> </e>"
+    marker_tokens: Literal["added", "text"] = "added"
+    siamese: bool = False
+
+    @field_validator("markers")
+    @classmethod
+    def _two_markers(cls, value: str) -> str:
+        if value.strip().lower() == "none":
+            return "none"
+        if len(value.split()) != 2:
+            raise ValueError("give two markers with a space between them, such as '<e> </e>', or none")
+        return " ".join(value.split())
 
 
 def uncertainty_loss(first: Tensor, second: Tensor, log_variances: Tensor) -> Tensor:
@@ -29,13 +50,15 @@ def complete(question: str, option: str) -> str:
     return question.replace(PLACEHOLDER, option) if PLACEHOLDER in question else f"{question} {option}"
 
 
-class ClassifierHead(ChoiceHead):
+class ClassifierHead(ChoiceHead[int]):
+    settings_type = ClassifierSettings
+    settings: ClassifierSettings
     advice = (
         "This head starts from nothing and needs several hundred steps. Try more data or --epochs, another "
         "--seed, or --recipe fast, whose cloze head works at once."
     )
 
-    def extend(self, tokenizer: Any) -> None:
+    def prepare(self, tokenizer: PreTrainedTokenizerFast) -> None:
         self._markers = [] if self.settings.markers == "none" else self.settings.markers.split()
         # A marker such as "#" is ordinary text, with a meaning that the model already knows.
         tags = [marker for marker in self._markers if re.fullmatch("<.+>", marker)]
@@ -44,20 +67,20 @@ class ClassifierHead(ChoiceHead):
             [transformers.AddedToken(tag, special=True, normalized=False) for tag in self._added], True
         )
 
-    def build(self) -> Any:
+    def build(self) -> PreTrainedModel:
         config = self.configuration
         config.num_labels = 1
         if hasattr(config, "classifier_pooling"):
             config.classifier_pooling = "cls"
         stock = type(config) in transformers.MODEL_FOR_MULTIPLE_CHOICE_MAPPING
         auto = transformers.AutoModelForMultipleChoice if stock else transformers.AutoModelForSequenceClassification
-        model, _ = pretrained.load_weights(auto, self.source, config)
-        known, needed = model.get_input_embeddings().num_embeddings, len(self.vocabulary.tokenizer)
+        model, _ = self.source.model(auto, config)
+        known, needed = cast(nn.Embedding, model.get_input_embeddings()).num_embeddings, len(self.vocabulary.tokenizer)
         if needed > known:
-            with pretrained.quiet():
+            with quiet():
                 model.resize_token_embeddings(needed, mean_resizing=False)
             with torch.no_grad():  # new rows start near the average word, and apart from each other
-                table = model.get_input_embeddings().weight
+                table = cast(nn.Embedding, model.get_input_embeddings()).weight
                 table[known:] += table[:known].mean(0)
         if self.settings.siamese:
             self.own["log_variances"] = nn.Parameter(torch.zeros(2))
@@ -67,7 +90,7 @@ class ClassifierHead(ChoiceHead):
         """For each option: the question, then the option between its markers."""
         encode, tokenizer = self.vocabulary.encode, self.vocabulary.tokenizer
         opening, closing = [
-            [tokenizer.convert_tokens_to_ids(marker)] if marker in self._added else encode([f" {marker}"])[0]
+            [cast(int, tokenizer.convert_tokens_to_ids(marker))] if marker in self._added else encode([f" {marker}"])[0]
             for marker in self._markers
         ] or ([], [])
         questions = encode([record.question for record in records])
@@ -81,7 +104,7 @@ class ClassifierHead(ChoiceHead):
         overhead = self.vocabulary.overhead(2)
         self.check_lengths(records, [max(map(len, prompts)) + overhead for prompts in self._prompts(records)])
 
-    def encode(self, records: Sequence[Question]) -> list[Example]:
+    def encode(self, records: Sequence[Question]) -> list[Options]:
         vocabulary, length = self.vocabulary, self.settings.max_length
         room = length - vocabulary.overhead(2)
         articles = vocabulary.encode([record.article for record in records], room)
@@ -91,19 +114,19 @@ class ClassifierHead(ChoiceHead):
             if self.settings.siamese:
                 statements = [complete(record.question, option) for option in record.options]
                 inputs += map(vocabulary.join, vocabulary.encode(statements, length - vocabulary.overhead(1)))
-            examples.append(Example(inputs, record.label, len(record.options)))
+            examples.append(Example(inputs, self.target(record), len(record.options)))
         return examples
 
-    def _scores(self, examples: Sequence[Example]) -> Tensor:
-        scores = self.encoder.classify(all_inputs(examples))[:, 0]
-        return by_question(scores, [len(example.inputs) for example in examples])
+    def _scores(self, questions: Sequence[Sequence[Tokens]]) -> Tensor:
+        scores = self.encoder.classify([tokens for options in questions for tokens in options])[:, 0]
+        return by_question(scores, [len(options) for options in questions])
 
-    def outputs(self, examples: Sequence[Example]) -> Tensor:
-        return self._scores([Example(example.inputs[: example.detail], None) for example in examples])
+    def outputs(self, examples: Sequence[Options]) -> Tensor:
+        return self._scores([example.inputs[: example.detail] for example in examples])
 
-    def losses(self, examples: Sequence[Example]) -> Tensor:
+    def losses(self, examples: Sequence[Options]) -> Tensor:
         with_article = super().losses(examples)
         if not self.settings.siamese:
             return with_article
-        alone = self._scores([Example(example.inputs[example.detail :], None) for example in examples])
+        alone = self._scores([example.inputs[example.detail :] for example in examples])
         return uncertainty_loss(self.option_losses(alone, examples), with_article, self.own["log_variances"])

@@ -11,27 +11,38 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from types import MappingProxyType
+from typing import NamedTuple
 
 import torch
 import transformers
+from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
+from transformers import PreTrainedModel, PreTrainedTokenizerFast
 
 from semtasks import console
 from semtasks.data.records import PLACEHOLDER, Question
-from semtasks.encoders import pretrained
-from semtasks.encoders.devices import full_precision, put
+from semtasks.encoders.runtime import Runtime
 from semtasks.encoders.tokens import Ids
 from semtasks.encoders.used_rows import look_up
 from semtasks.errors import InputError
 from semtasks.heads import first_fit
 from semtasks.heads.base import Example, all_inputs
 from semtasks.heads.choice import ChoiceHead, by_question
+from semtasks.runs.settings import QuestionSettings
 
-_OTHER_HEAD = "train with --head classifier"
+_OTHER_HEAD = "train the other head: semtasks train-mc --head classifier --train FILE --out RUN"
 _RIDGE = 0.1
 _WORD = re.compile(r"\w+")
+
+
+class ClozeSettings(QuestionSettings):
+    features: bool = False
+    first_fit: int = Field(default=300, ge=3)
+    frequency_weight: float = 0.0
+    answer_prior: bool = False
+    train_length: int | None = Field(default=None, ge=8)
 
 
 class Gap(NamedTuple):
@@ -60,12 +71,16 @@ def echoes(question: Question) -> list[tuple[bool, bool]]:
     return [(words.issuperset(option), stems.issuperset(word[:5] for word in option)) for option in options]
 
 
-def _option_counts(examples: Sequence[Example]) -> list[int]:
+def _option_counts(examples: Sequence[Example[Gap]]) -> list[int]:
     return [len(example.detail.options) for example in examples]
 
 
-class ClozeHead(ChoiceHead):
-    def extend(self, tokenizer: Any) -> None:
+class ClozeHead(ChoiceHead[Gap]):
+    settings_type = ClozeSettings
+    settings: ClozeSettings
+    untrained = MappingProxyType({"frequency_weight": 1.4})
+
+    def prepare(self, tokenizer: PreTrainedTokenizerFast) -> None:
         if tokenizer.mask_token is None or type(self.configuration) not in transformers.MODEL_FOR_MASKED_LM_MAPPING:
             raise self._no_language_model()
 
@@ -75,8 +90,8 @@ class ClozeHead(ChoiceHead):
             f"use a masked LM such as roberta-base, or {_OTHER_HEAD}"
         )
 
-    def build(self) -> Any:
-        model, missing = pretrained.load_weights(transformers.AutoModelForMaskedLM, self.source, self.configuration)
+    def build(self) -> PreTrainedModel:
+        model, missing = self.source.model(transformers.AutoModelForMaskedLM, self.configuration)
         if missing:
             raise self._no_language_model()
         weights = [1.0, self.settings.frequency_weight] + [0.0, 0.0] * self.settings.features
@@ -86,8 +101,8 @@ class ClozeHead(ChoiceHead):
         self.own["weights"] = nn.Parameter(torch.tensor(weights))
         return model
 
-    def load(self) -> None:
-        super().load()
+    def load(self, runtime: Runtime) -> None:
+        super().load(runtime)
         self._answers = self.own["answers"].tolist() if self.settings.answer_prior else []  # kept off the device
 
     def _gap(self, record: Question) -> Gap:
@@ -109,17 +124,17 @@ class ClozeHead(ChoiceHead):
         gaps = map(self._gap, records)
         self.check_lengths(records, [len(gap.before) + gap.widths[-1] + len(gap.after) + overhead for gap in gaps])
 
-    def encode(self, records: Sequence[Question]) -> list[Example]:
+    def encode(self, records: Sequence[Question]) -> list[Example[Gap]]:
         return self._encode(records, self.settings.max_length)
 
-    def encode_for_training(self, records: Sequence[Question]) -> list[Example]:
+    def encode_for_training(self, records: Sequence[Question]) -> list[Example[Gap]]:
         settings = self.settings
         examples = self._encode(records, min(settings.train_length or settings.max_length, settings.max_length))
         for example in examples:
-            example.detail = example.detail._replace(answer=example.detail.options[example.target])
+            example.detail = example.detail._replace(answer=example.detail.options[int(example.target[0])])
         return examples
 
-    def _encode(self, records: Sequence[Question], length: int) -> list[Example]:
+    def _encode(self, records: Sequence[Question], length: int) -> list[Example[Gap]]:
         vocabulary = self.vocabulary
         room, mask = length - vocabulary.overhead(2), [vocabulary.tokenizer.mask_token_id]
         examples = []
@@ -128,7 +143,7 @@ class ClozeHead(ChoiceHead):
             gap = self._gap(record)._replace(echoes=found)
             context = article[: max(room - len(gap.before) - gap.widths[-1] - len(gap.after), 0)]
             inputs = [vocabulary.join(gap.before + mask * width + gap.after, context) for width in gap.widths]
-            examples.append(Example(inputs, record.label, gap))
+            examples.append(Example(inputs, self.target(record), gap))
         return examples
 
     def _prior(self, option: Ids, gap: Gap) -> list[float]:
@@ -143,7 +158,7 @@ class ClozeHead(ChoiceHead):
         self._answers = [counts[piece] for piece in range(len(self._answers))]
         self.own["answers"].copy_(torch.tensor(self._answers))
 
-    def _evidence(self, examples: Sequence[Example]) -> Tensor:
+    def _evidence(self, examples: Sequence[Example[Gap]]) -> Tensor:
         """[all options, weights]."""
         read: list[range] = []
         pieces: list[tuple[int, int, int]] = []  # which option, which mask, which token
@@ -162,31 +177,31 @@ class ClozeHead(ChoiceHead):
                 known.append(
                     (rarity(option) if self.settings.frequency_weight else 0.0, *echo, *self._prior(option, gap))
                 )
-        states = self.encoder.word_states(all_inputs(examples), read).float()  # [masks, size]
-        with full_precision(self.device):
-            scores = self._log_probabilities(states, pieces, normalised, len(known))
-        return torch.cat([scores[:, None], put(known, self.device, torch.float32)], 1)
+        states = self.encoder.word_states(all_inputs(examples), read)  # [masks, size]
+        scores = self._log_probabilities(states, pieces, normalised, len(known))
+        return torch.cat([scores[:, None], self.floats(known)], 1)
 
-    def _scores(self, evidence: Tensor, examples: Sequence[Example]) -> Tensor:
+    def _scores(self, evidence: Tensor, examples: Sequence[Example[Gap]]) -> Tensor:
         scores = (evidence * self.own["weights"]).sum(1)
         return by_question(scores, _option_counts(examples))
 
-    def outputs(self, examples: Sequence[Example]) -> Tensor:
+    def outputs(self, examples: Sequence[Example[Gap]]) -> Tensor:
         return self._scores(self._evidence(examples), examples)
 
-    def fit(self, examples: Sequence[Example]) -> None:
+    def fit(self, examples: Sequence[Example[Gap]]) -> None:
         if self.settings.answer_prior:
             self._count_answers(example.detail for example in examples)
         if self.restored or not (self.settings.features or self.settings.answer_prior):
             return
         sample = first_fit.spread(examples, self.settings.first_fit)
 
-        def by_example(batch: list[Example]) -> Tensor:
+        def by_example(batch: list[Example[Gap]]) -> Tensor:
             return pad_sequence(list(self._evidence(batch).split(_option_counts(batch))), batch_first=True)
 
         with console.Meter("Fitting the features", len(sample), "questions") as meter:
-            found = self.in_batches(sample, [example.size for example in sample], by_example, 32, meter.advance)
-        evidence = torch.cat([rows[:n] for rows, n in zip(found, _option_counts(sample), strict=True)]).to(self.device)
+            found = self.encoder.in_batches(sample, [e.size for e in sample], by_example, 32, meter.advance)
+        evidence = torch.cat([rows[:n] for rows, n in zip(found, _option_counts(sample), strict=True)])
+        evidence = evidence.to(self.encoder.device)
         first_fit.minimise(
             self.own["weights"], lambda: self.option_losses(self._scores(evidence, sample), sample), _RIDGE
         )
@@ -195,12 +210,12 @@ class ClozeHead(ChoiceHead):
         self, states: Tensor, pieces: list[tuple[int, int, int]], normalised: list[int], options: int
     ) -> Tensor:
         decoder = self.encoder.model.get_output_embeddings()
-        option, mask, token = put(pieces, self.device).unbind(1)
+        option, mask, token = self.encoder.tensor(pieces).unbind(1)
         logits = (states.index_select(0, mask) * look_up(decoder, token)).sum(1)
         if decoder.bias is not None:
             logits = logits + decoder.bias.index_select(0, token)
         if normalised:
-            rows = put(normalised, self.device)
+            rows = self.encoder.tensor(normalised)
             totals = decoder(states.index_select(0, rows)).logsumexp(1)
             logits = logits - states.new_zeros(len(states)).index_copy(0, rows, totals).index_select(0, mask)
         return logits.new_zeros(options).index_add(0, option, logits)

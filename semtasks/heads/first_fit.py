@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 def spread(items: Sequence[T], most: int) -> list[T]:
     """Evenly from the whole list, since files are often sorted."""
-    return [items[at] for at in np.linspace(0, len(items) - 1, min(most, len(items)), dtype=int)]
+    return [items[int(at)] for at in np.linspace(0, len(items) - 1, min(most, len(items)), dtype=int)]
 
 
 def minimise(weights: Tensor, losses: Callable[[], Tensor], ridge: float) -> None:

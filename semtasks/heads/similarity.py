@@ -1,4 +1,4 @@
-"""What both similarity heads share: the text that they read, their targets and their losses."""
+"""What the similarity heads share: the text that they read, their targets and their losses."""
 
 from collections.abc import Sequence
 
@@ -8,9 +8,9 @@ from torch import Tensor
 
 from semtasks import console
 from semtasks.data.records import ASPECTS, Article, Pair
-from semtasks.encoders.devices import put
-from semtasks.encoders.tokens import Ids
-from semtasks.heads.base import Example, Head
+from semtasks.errors import InputError
+from semtasks.heads.base import Detail, Example, Head
+from semtasks.runs.settings import PairSettings
 
 
 def squared_error(outputs: Tensor, targets: Tensor, overall_weight: float) -> Tensor:
@@ -29,8 +29,17 @@ def cosine_loss(outputs: Tensor, targets: Tensor) -> Tensor:
     return 1 - torch.cosine_similarity(outputs * ~targets.isnan(), targets.nan_to_num(), dim=1)
 
 
-class SimilarityHead(Head[Pair]):
+class SimilarityHead(Head[Pair, Detail]):
     """Outputs are on the task's scale: Overall, then the six other scores where they are targets too."""
+
+    settings: PairSettings
+
+    def check_tail(self, articles: int) -> None:
+        """`articles` share one input."""
+        if self.settings.tail * articles + 8 > self.settings.max_length:
+            raise InputError(
+                f"a tail of {self.settings.tail} tokens does not fit --max-length {self.settings.max_length}"
+            )
 
     @property
     def width(self) -> int:
@@ -39,16 +48,12 @@ class SimilarityHead(Head[Pair]):
     def text(self, article: Article) -> str:
         return article.whole if self.settings.titles else article.text
 
-    def article_ids(self, articles: Sequence[Article]) -> list[Ids]:
-        """Whole articles, where a tail is kept or their lengths decide how they are cut."""
-        return self.vocabulary.encode([self.text(article) for article in articles])
-
     def target(self, record: Pair) -> list[float]:
         scale = self.settings.score_scale
         scores = (record.label, *record.aspects)[: self.width]
         return [scale.to_task(score) if score is not None and score in scale else np.nan for score in scores]
 
-    def fit(self, examples: Sequence[Example]) -> None:
+    def fit(self, examples: Sequence[Example[Detail]]) -> None:
         lacking = sum(bool(np.isnan(example.target).any()) for example in examples)
         if lacking:
             console.warn(f"{lacking:,} pair(s) lack some of the six other scores; those targets are left out")
@@ -58,8 +63,8 @@ class SimilarityHead(Head[Pair]):
                 "nothing (the paper got 0.055). It is here to reproduce that; use --loss mse"
             )
 
-    def losses(self, examples: Sequence[Example]) -> Tensor:
-        targets = put([example.target for example in examples], self.device, torch.float32)
+    def losses(self, examples: Sequence[Example[Detail]]) -> Tensor:
+        targets = self.floats([example.target for example in examples])
 
         def loss(outputs: Tensor) -> Tensor:
             if self.settings.loss == "cosine":

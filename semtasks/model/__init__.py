@@ -1,1 +1,1 @@
-"""Running trained, untrained and combined models over data."""
+"""A model that loads once, and the commands that run it over files."""

@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
-from semtasks import console
 from semtasks.data.options import PathName, Paths, ReadOptions, as_list
 from semtasks.data.quality import Survey
 from semtasks.data.reading import DataFile
 from semtasks.data.writing import check_output, table_format
+from semtasks.encoders.processes import joined
 from semtasks.evaluation.predictions import write_predictions
-from semtasks.model.members import BATCH_SIZE, System, describe
+from semtasks.model.loading import load_for_command
+from semtasks.model.members import BATCH_SIZE, describe
+from semtasks.model.row_checks import warn_about
 
 
 def predict(
@@ -17,6 +19,7 @@ def predict(
     model: Paths,
     out: PathName,
     int8: bool = False,
+    precision: str = "auto",
     head: str | None = None,
     max_length: int | None = None,
     scale: str | None = None,
@@ -25,23 +28,16 @@ def predict(
     read: ReadOptions | None = None,
 ) -> Path:
     """Write one prediction for each row of `data` to `out`, in order. Several models form an ensemble."""
-    file = DataFile(data, read)
-    systems = describe(model, file, head, max_length, scale)
-    target = check_output(out, [data, file.options.texts, file.options.articles, *as_list(model)])
-    table_format(out)
-    survey = Survey(file)
-    warn_about(survey, systems)
-
-    from semtasks.model.model import Predictor
-
-    predictor = Predictor.load(systems, file, device, batch_size, int8)
-    write_predictions(out, file.task, survey.most_options, predictor.run(file, survey.rows))
+    with joined() as processes:
+        file = DataFile(data, read)
+        members = describe(model, file, head, max_length, scale)
+        runs = [member.run.path for member in members if member.run]
+        target = check_output(out, [data, file.options.texts, file.options.articles, *as_list(model), *runs])
+        table_format(out)
+        survey = Survey(file)
+        warn_about(survey, [member.settings for member in members])
+        loaded = load_for_command(
+            members, file, processes, device=device, precision=precision, int8=int8, batch_size=batch_size
+        )
+        write_predictions(out, file.task, survey.most_options, loaded.stream(file, survey.rows))
     return target
-
-
-def warn_about(survey: Survey, systems: list[System]) -> None:
-    for warning in survey.warnings():
-        console.warn(warning)
-    for system in systems:
-        for warning in survey.language_warnings(system.settings.model):
-            console.warn(warning)

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from semtasks.data.records import TASK_NAMES
-from semtasks.runs.folder import RunRecord
+from semtasks.runs.record import RunRecord
 
 
 def _code(value: object) -> str:
@@ -14,12 +14,13 @@ def _code(value: object) -> str:
 
 def model_card(record: RunRecord) -> str:
     settings = record.settings
-    metric = "Accuracy" if settings.task == "mc" else "Pearson"
+    metric = settings.metric.capitalize()
     chosen = "the best on the dev data, so that score is a little high" if settings.keep == "best" else "the last"
     lines = [
         f"# A semtasks model for {TASK_NAMES[settings.task]}",
         "",
-        f"{_code(settings.model)} with the {settings.head} head, fine-tuned on {record.device}.",
+        f"{_code(settings.model)} with the {settings.head} head, fine-tuned on {record.device} in {record.precision}.",
+        *([f"The model's revision was {_code(record.model_revision)}."] if record.model_revision else []),
         "",
         "    semtasks predict DATA --model THIS_FOLDER --out predictions.csv",
         "",
@@ -38,6 +39,6 @@ def model_card(record: RunRecord) -> str:
         "",
         "| Setting | Value |",
         "| --- | --- |",
-        *(f"| {name} | {_code(value)} |" for name, value in settings.relevant().items()),
+        *(f"| {name} | {_code(value)} |" for name, value in settings.model_dump().items()),
     ]
     return "\n".join(lines) + "\n"

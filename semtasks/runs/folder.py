@@ -1,72 +1,20 @@
-"""The run folder's format."""
+"""A run folder: what lies where in it, and whether it is whole."""
 
-import json
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Self
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ValidationError
 
 from semtasks.data.options import PathName
-from semtasks.data.writing import PARTIAL, check_creatable, remove, write_text
-from semtasks.errors import InputError, first_line
-from semtasks.runs.settings import Settings, first_problem
+from semtasks.data.writing import PARTIAL, check_creatable, remove
+from semtasks.errors import InputError
+from semtasks.runs.record import RunRecord
 
-FORMAT_VERSION = 1
 _LOCK = ".lock"
-
-
-class DataUsed(BaseModel):
-    files: list[str]
-    rows: int
-    sha256: str
-
-
-class EpochScores(BaseModel):
-    epoch: int
-    loss: float
-    dev: float | None
-    """None where a correlation is undefined."""
-    dev_ci95: tuple[float, float] | None
-    also: dict[str, float | None] = {}
-    also_ci95: dict[str, tuple[float, float] | None] = {}
-    train_seconds: float
-
-
-class RunRecord(BaseModel):
-    """The content of run.json."""
-
-    format_version: int = FORMAT_VERSION
-    status: Literal["unfinished", "finished"] = "unfinished"
-    settings: Settings
-    data: dict[str, DataUsed]
-    versions: dict[str, str]
-    device: str
-    micro_batches: int
-    """The parts that each batch was computed in, over all processes. Dropout's draws depend on it."""
-    epochs: list[EpochScores] = []
-    kept_epoch: int | None = None
-
-    def write(self, path: Path) -> None:
-        write_text(path, self.model_dump_json(indent=2) + "\n")
-
-    @classmethod
-    def read(cls, path: Path) -> "RunRecord":
-        try:
-            content = json.loads(path.read_text("utf-8-sig"))
-            if content["format_version"] > FORMAT_VERSION:
-                raise InputError(
-                    f"{path} has format version {content['format_version']}, and this semtasks reads up to "
-                    f"{FORMAT_VERSION}; upgrade semtasks"
-                )
-            return cls.model_validate(content)
-        except ValidationError as error:
-            raise InputError(f"{path} is damaged: {first_problem(error)}") from None
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{path} is damaged or not from semtasks ({first_line(error)})") from None
 
 
 @dataclass(frozen=True)
@@ -78,6 +26,15 @@ class Run:
     score: float | None
     ci95: tuple[float, float] | None
     kept_epoch: int
+
+
+def sha256(paths: Iterable[Path]) -> str:
+    """Of the files' bytes, one after another."""
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()
 
 
 class RunFolder:
@@ -92,6 +49,16 @@ class RunFolder:
         # The job in progress. With --overwrite, run.json describes the old run until the new one is complete.
         self.pending_file = self.checkpoints / "run.json"
         self.results = (self.model, self.reranker, self.dev_predictions, self.card)
+
+    @classmethod
+    def named(cls, name: PathName) -> Self | None:
+        """The run that `--model NAME` means, if any. A run's model folder means the run."""
+        path = Path(name).expanduser()
+        inner = path.resolve()
+        places = (
+            [path, inner.parent] if inner.name == "model" and (inner.is_dir() or "/" in path.as_posix()) else [path]
+        )
+        return next((folder for folder in map(cls, places) if folder.exists()), None)
 
     def exists(self) -> bool:
         return self.record_file.is_file()
@@ -110,11 +77,24 @@ class RunFolder:
             raise InputError(f"the run {self.path} has lost its model folder; copy the whole run, or train again")
         return record
 
+    def checksums(self) -> dict[str, str]:
+        """Of every file that predicting reads, but the record."""
+        files = sorted(path for folder in (self.model, self.reranker) for path in folder.rglob("*") if path.is_file())
+        return {path.relative_to(self.path).as_posix(): sha256([path]) for path in files}
+
+    def verify(self, record: RunRecord) -> None:
+        for name, checksum in record.checksums.items():
+            path = self.path / name
+            if not path.is_file() or sha256([path]) != checksum:
+                raise self.damage(f"{name} {'is not the file that training wrote' if path.is_file() else 'is missing'}")
+
+    def damage(self, cause: str) -> InputError:
+        return InputError(f"the run {self.path} is damaged: {cause}; copy the whole run again, or train again")
+
     def summary(self) -> Run:
         record = self.finished_record()
         kept = next(epoch for epoch in record.epochs if epoch.epoch == record.kept_epoch)
-        metric = "accuracy" if record.settings.task == "mc" else "pearson"
-        return Run(self.path, metric, kept.dev, kept.dev_ci95, kept.epoch)
+        return Run(self.path, record.settings.metric, kept.dev, kept.dev_ci95, kept.epoch)
 
     def check_usable(self, *, replace: bool) -> None:
         """Only an empty folder, or with `replace` a run, may be trained into."""

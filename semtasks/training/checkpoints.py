@@ -1,7 +1,6 @@
 """An unfinished run's state. Each file is replaced in one step, so a kill at any moment leaves a whole one."""
 
 from pathlib import Path
-from typing import Any
 
 import torch
 from pydantic import BaseModel
@@ -12,7 +11,7 @@ from torch import Tensor, nn
 from semtasks.data.writing import PARTIAL, atomic, remove
 from semtasks.errors import InputError, first_line
 from semtasks.evaluation.predictions import Prediction
-from semtasks.runs.folder import EpochScores
+from semtasks.runs.record import EpochScores
 
 
 class Progress(BaseModel):
@@ -23,7 +22,7 @@ class Progress(BaseModel):
     """Behind `step` when float16 overflow has skipped some updates."""
     loss_sum: float = 0.0
     seconds: float = 0.0
-    scaler: dict[str, Any] = {}
+    scaler: dict[str, int | float] = {}
     epochs: list[EpochScores] = []
     kept_epoch: int = 0
     kept_predictions: list[Prediction] = []

@@ -3,55 +3,58 @@
 import json
 import platform
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import cast
 
-import torch
 import transformers
 
 from semtasks import console
 from semtasks.augment.bertscore import Reranker
 from semtasks.data.quality import Survey
+from semtasks.data.records import Question
 from semtasks.data.writing import write_text
-from semtasks.encoders import devices, pretrained
+from semtasks.encoders.batching import windows
+from semtasks.encoders.forms import Forms
+from semtasks.encoders.processes import Processes
+from semtasks.encoders.runtime import Runtime
 from semtasks.encoders.used_rows import only_used_rows
 from semtasks.evaluation import metrics
 from semtasks.evaluation.predictions import write_predictions
-from semtasks.heads import open_head
-from semtasks.heads.base import Example, Head, all_inputs
-from semtasks.runs.folder import RunFolder, RunRecord
-from semtasks.runs.settings import Settings
-from semtasks.training import lifecycle
+from semtasks.heads.base import Head, open_head
+from semtasks.runs.folder import RunFolder
+from semtasks.runs.record import FORMAT_VERSION, RunRecord
+from semtasks.runs.settings import TaskSettings
+from semtasks.training import lifecycle, resuming
 from semtasks.training.checkpoints import Checkpoints, Progress
 from semtasks.training.corpus import Corpus
-from semtasks.training.monitor import Monitor
+from semtasks.training.examples import Examples
 from semtasks.training.options import TrainOptions
-from semtasks.training.schedule import MicroBatches, Schedule, automatic_accumulation
-from semtasks.training.trainer import HeadTrainer, build_optimizer
-
-MEMORY_REMEDY = (
-    "raise --accumulate (the batch stays the same), add --gradient-checkpointing, "
-    "or lower --max-length or the model's size"
-)
+from semtasks.training.steps import run_steps
+from semtasks.training.stopping import StopRequest
 
 
 def train(
-    settings: Settings,
+    settings: TaskSettings,
     corpus: Corpus,
     folder: RunFolder,
     earlier: RunRecord | None,
-    device: torch.device,
+    device: str,
+    precision: str,
+    processes: Processes,
     options: TrainOptions,
 ) -> None:
     """`earlier` is the record of the job being resumed."""
-    head = open_head(settings, RunFolder(settings.model))
+    runtime = resuming.runtime(device, precision, processes, earlier)
+    source, revision = resuming.source(settings.model, folder, earlier)
+    head = open_head(settings, source)
     for records in corpus.parts().values():
-        head.check(records)
+        for window in windows(records):
+            head.check(window)
     transformers.set_seed(settings.seed)
-    head.load()
-    head.to(device)
+    head.load(runtime)
     if settings.train_layers is not None:
         head.encoder.freeze_below(settings.train_layers)
     if options.gradient_checkpointing:
@@ -59,43 +62,49 @@ def train(
     if options.compile:
         head.encoder.compile_layers()
     record = RunRecord(
+        began_in_format=earlier.began_in_format if earlier else FORMAT_VERSION,
         settings=settings,
         data=corpus.used(),
         versions={"python": platform.python_version()}
         | {name: version(name) for name in ("semtasks", "torch", "transformers", "accelerate")},
-        device=devices.describe(device),
+        model_revision=revision,
+        device=runtime.where,
+        precision=runtime.precision,
+        frozen_precision=runtime.frozen if head.encoder.frozen_layers else None,
         micro_batches=earlier.micro_batches if earlier else 0,
     )
     writers: dict[Path, Callable[[Path], object]] = {folder.model: head.save}
-    with lifecycle.in_progress(folder, record, bool(earlier), lambda: Checkpoints.exist(folder.checkpoints)):
-        devices.wait_for_all()
-        if settings.rerank:
-            reranker = Reranker(settings.rerank_model, device)
+    stop, forms = StopRequest(), Forms(head.encoder, settings.task)
+    in_progress = lifecycle.in_progress(folder, record, bool(earlier), lambda: Checkpoints.exist(folder.checkpoints))
+    with ExitStack() as until_the_end, in_progress:
+        processes.wait()
+        if settings.reranker:
+            reranker = Reranker(settings.reranker, runtime)
             writers[folder.reranker] = reranker.save
-            _rerank(corpus, reranker, folder.checkpoints / "reranked.json")
-        examples = head.encode_for_training(corpus.train)
-        head.fit(examples)
-        accumulate = _accumulation(head, examples, record, options)
-        if console.is_main_process():
-            record.write(folder.pending_file)
-        with only_used_rows(head.encoder.model, {token for tokens in all_inputs(examples) for token in tokens.ids}):
-            progress = _fit(head, corpus, examples, accumulate, folder, options)
+            _rerank(corpus, reranker, runtime, folder.checkpoints / "reranked.json")
+        examples = Examples(head, corpus.train)
+        with forms.training(keep_states=not head.keeps_vectors):
+            head.fit(examples)
+            until_the_end.enter_context(stop.listening())  # from here on, there is work to save
+            with only_used_rows(head.encoder.model, examples.token_ids):
+                progress = run_steps(head, forms, corpus, examples, folder, record, options, stop)
         record.epochs, record.kept_epoch = progress.epochs, progress.kept_epoch
         predictions = zip(corpus.dev, progress.kept_predictions, strict=True)
         most_options = Survey(corpus.dev).most_options
         writers[folder.dev_predictions] = lambda path: write_predictions(path, settings.task, most_options, predictions)
         if console.is_main_process():
             lifecycle.finish(folder, record, writers)
+        processes.wait()
     _advise(head, corpus, progress)
 
 
-def _rerank(corpus: Corpus, reranker: Reranker, cache: Path) -> None:
+def _rerank(corpus: Corpus, reranker: Reranker, runtime: Runtime, cache: Path) -> None:
     """In place. It can take as long as an epoch, so a resumed run does not repeat it."""
-    parts: list[list[Any]] = list(corpus.parts().values())
+    parts = cast(list[list[Question]], list(corpus.parts().values()))
     articles = json.loads(cache.read_text("utf-8")) if cache.is_file() else None
-    devices.wait_for_all()
+    runtime.processes.wait()
     if articles is None:
-        with console.Meter("Re-ranking", sum(map(len, parts)), "articles") as meter:
+        with reranker.forms.predicting(), console.Meter("Re-ranking", sum(map(len, parts)), "articles") as meter:
             articles = [[record.article for record in reranker.rerank(records, meter.advance)] for records in parts]
         if console.is_main_process():
             write_text(cache, json.dumps(articles))
@@ -103,54 +112,7 @@ def _rerank(corpus: Corpus, reranker: Reranker, cache: Path) -> None:
         records[:] = [replace(record, article=article) for record, article in zip(records, ranked, strict=True)]
 
 
-def _accumulation(head: Head[Any], examples: list[Example], record: RunRecord, options: TrainOptions) -> int:
-    before, processes = record.micro_batches, devices.world_size()
-    chosen = options.accumulate or before // processes or max(devices.gather([automatic_accumulation(head, examples)]))
-    chosen = min(chosen, -(-head.settings.batch_size // processes))
-    record.micro_batches = chosen * processes
-    if before not in (0, record.micro_batches):
-        console.warn(
-            f"each batch was computed in {before} part(s) and now in {record.micro_batches}, so dropout will draw "
-            "other numbers than in an unbroken run"
-        )
-    return chosen
-
-
-def _fit(
-    head: Head[Any],
-    corpus: Corpus,
-    examples: list[Example],
-    accumulate: int,
-    folder: RunFolder,
-    options: TrainOptions,
-) -> Progress:
-    """Train, and leave the head with the weights of the epoch to keep."""
-    settings, schedule = head.settings, Schedule(head.settings, len(examples))
-    optimizer = build_optimizer(head)
-    checkpoints = Checkpoints(folder.checkpoints, head, optimizer)
-    progress = checkpoints.restore()
-    first = progress.lr_step
-    scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: schedule.lr_factor(first + step))
-    console.note(
-        f"Training {settings.model} ({settings.head} head) on {devices.describe(head.device)}: {len(examples):,} rows, "
-        f"{settings.epochs} epoch(s), {schedule.steps:,} steps of {settings.batch_size}"
-        + (f", resuming after step {progress.step:,}." if progress.step else ".")
-    )
-    monitor = Monitor(head, corpus, schedule, accumulate, checkpoints, progress, options.checkpoint_minutes * 60)
-    batches = MicroBatches(schedule, examples, accumulate, progress.step)
-    with pretrained.quiet(), monitor.watching():
-        trainer = HeadTrainer(head, batches, accumulate, (optimizer, scheduler), folder.path, options, monitor.on_loss)
-        trainer.add_callback(monitor)
-        monitor.scaler = trainer.accelerator.scaler
-        if monitor.scaler and progress.scaler:
-            monitor.scaler.load_state_dict(progress.scaler)
-        trainer.train()
-    if progress.kept_epoch != settings.epochs and console.is_main_process():
-        checkpoints.restore_epoch(progress.kept_epoch)
-    return progress
-
-
-def _advise(head: Head[Any], corpus: Corpus, progress: Progress) -> None:
+def _advise(head: Head, corpus: Corpus, progress: Progress) -> None:
     values = [prediction.value for prediction in progress.kept_predictions]
     result = metrics.score(corpus.dev, values)
     if result.n < 10 and result.score is not None:

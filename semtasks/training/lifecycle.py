@@ -7,14 +7,17 @@ from pathlib import Path
 from semtasks import console
 from semtasks.data.writing import atomic, remove, write_text
 from semtasks.errors import InputError
+from semtasks.heads.recipes import complete
 from semtasks.runs.card import model_card
-from semtasks.runs.folder import DataUsed, RunFolder, RunRecord
+from semtasks.runs.folder import RunFolder
+from semtasks.runs.record import DataUsed, RunRecord
 from semtasks.runs.settings import Settings
 
 
 def check_same(folder: RunFolder, earlier: RunRecord, settings: Settings, data: Mapping[str, DataUsed]) -> None:
-    before, now = earlier.settings.model_dump(), settings.model_dump()
-    changes = [f"{name} was {before[name]!r} and is now {now[name]!r}" for name in now if before[name] != now[name]]
+    before, now = complete(earlier.settings).model_dump(), settings.model_dump()
+    both = [name for name in now if name in before]
+    changes = [f"{name} was {before[name]!r} and is now {now[name]!r}" for name in both if before[name] != now[name]]
     if not changes:  # a changed limit or seed changes the rows too, which would only confuse
         for role in dict.fromkeys([*earlier.data, *data]):
             old, new = earlier.data.get(role), data.get(role)
@@ -64,7 +67,8 @@ def finish(folder: RunFolder, record: RunRecord, writers: Mapping[Path, Callable
         with atomic(staging / target.name) as temporary:
             write(temporary)
     write_text(staging / folder.card.name, model_card(record))
-    record.model_copy(update={"status": "finished"}).write(staging / folder.record_file.name)
+    finished = record.model_copy(update={"status": "finished", "checksums": RunFolder(staging).checksums()})
+    finished.write(staging / folder.record_file.name)
     record.write(folder.record_file)
     for target in folder.results:
         remove(target)

@@ -1,81 +1,69 @@
 """What happens between steps: progress, scoring each epoch, checkpoints, and stopping safely."""
 
 import math
-import signal
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from typing import cast
 
 import torch
 import transformers
 from torch import Tensor
+from torch.optim.lr_scheduler import LRScheduler
 
 from semtasks import console
 from semtasks.data.records import Record
-from semtasks.encoders import devices
+from semtasks.encoders.forms import Forms
 from semtasks.errors import SemtasksError
 from semtasks.evaluation import metrics
 from semtasks.evaluation.predictions import Prediction
 from semtasks.heads.base import Head
-from semtasks.model.model import Member, Predictor
-from semtasks.runs.folder import EpochScores
+from semtasks.model.model import Model, Scorer
+from semtasks.runs.record import EpochScores
 from semtasks.training.checkpoints import Checkpoints, Progress
 from semtasks.training.corpus import Corpus
+from semtasks.training.options import TrainOptions
 from semtasks.training.schedule import Schedule
+from semtasks.training.stopping import StopRequest
 
 _ESTIMATE_AFTER_S = 10
 _READ_LOSS_EVERY_S = 1
 
 
 class Monitor(transformers.TrainerCallback):
-    scaler: Any = None
-
     def __init__(
         self,
-        head: Head[Any],
+        head: Head,
+        forms: Forms,
         corpus: Corpus,
         schedule: Schedule,
         accumulate: int,
         checkpoints: Checkpoints,
         progress: Progress,
-        checkpoint_seconds: float,
+        options: TrainOptions,
+        stop: StopRequest,
     ) -> None:
-        self._head, self._corpus, self._schedule, self._accumulate = head, corpus, schedule, accumulate
-        self._checkpoints, self._progress, self._checkpoint_seconds = (
-            checkpoints,
-            progress,
-            checkpoint_seconds,
-        )
-        self._first_lr_step = progress.lr_step
-        self._loss = torch.tensor(progress.loss_sum, device=head.device)
+        self._head, self._forms, self._corpus, self._schedule = head, forms, corpus, schedule
+        self._accumulate, self._checkpoints, self._progress, self._stop = accumulate, checkpoints, progress, stop
+        self._checkpoint_seconds, self._processes = options.checkpoint_minutes * 60, head.encoder.runtime.processes
+        self._first_step, self._first_lr_step, self._parts = progress.step, progress.lr_step, 0
+        self._loss = torch.tensor(progress.loss_sum, device=head.encoder.device)
         self._started = self._clock = self._saved = self._read = time.monotonic()
-        self._first_step, self._parts = progress.step, 0
-        self._estimated = self._stop = False
-        self._status = ""
+        self._estimated, self._status = False, ""
         self._last_read = (progress.step, progress.loss_sum)
-        self._meter = console.Meter("Training", schedule.steps, "steps", progress.step)
+        self._scaler: torch.GradScaler | None = None
+        self.meter = console.Meter("Training", schedule.steps, "steps", progress.step)
 
-    @contextmanager
-    def watching(self) -> Iterator[None]:
-        """A first Ctrl-C or SIGTERM stops at the end of the step, with a checkpoint; a second stops at once."""
+    def catch_up(self) -> None:
+        """Score an epoch that a stop cut off after its last step."""
+        if len(self._progress.epochs) < self._progress.step // self._schedule.steps_per_epoch:
+            self._end_epoch()
 
-        def request_stop(*_: object) -> None:
-            if self._stop:
-                raise KeyboardInterrupt
-            self._stop = True
+    def watch(self, trainer: transformers.Trainer) -> None:
+        trainer.add_callback(self)
+        self._scaler = trainer.accelerator.scaler
+        if self._scaler and self._progress.scaler:
+            self._scaler.load_state_dict(self._progress.scaler)
 
-        numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-        previous = [signal.signal(number, request_stop) for number in numbers]
-        try:
-            with self._meter:
-                yield
-        finally:
-            for number, handler in zip(numbers, previous, strict=True):
-                signal.signal(number, handler)
-
-    def on_train_begin(self, *_: Any, **__: Any) -> None:
+    def on_train_begin(self, *_: object, **__: object) -> None:
         self._started = self._clock = time.monotonic()
 
     def on_loss(self, loss: Tensor) -> None:
@@ -86,31 +74,43 @@ class Monitor(transformers.TrainerCallback):
         if not self._estimated and elapsed > _ESTIMATE_AFTER_S:
             self._estimated = True
             total = elapsed / self._parts * self._accumulate * (self._schedule.steps - self._first_step)
-            advice = " For a laptop, try --recipe fast." if total > 7200 and self._head.device.type != "cuda" else ""
+            advice = (
+                " For a laptop, try --recipe fast." if total > 7200 and self._head.encoder.device.type != "cuda" else ""
+            )
             console.note(f"At this speed, training will take about {console.duration(total)}, plus scoring.{advice}")
 
-    def on_step_end(self, *_: Any, lr_scheduler: Any = None, **__: Any) -> None:
+    def on_step_end(self, *_: object, **parts: object) -> None:
         progress, now = self._progress, time.monotonic()
         progress.step += 1
-        progress.lr_step = self._first_lr_step + lr_scheduler.last_epoch
+        progress.lr_step = self._first_lr_step + cast(LRScheduler, parts["lr_scheduler"]).last_epoch
         epoch_ended = progress.step % self._schedule.steps_per_epoch == 0
-        stop = self._stop
+        stop = self._all_stop()
         save = epoch_ended or stop or now - self._saved >= self._checkpoint_seconds
         # Reading the loss makes the host wait for a GPU, so it is not done at every step.
         if save or now - self._read >= _READ_LOSS_EVERY_S:
             self._read_loss(check_weights=save)
-        self._meter.advance(1, self._status)
+        self.meter.advance(1, self._status)
         progress.seconds += time.monotonic() - self._clock
-        if epoch_ended:
+        unfinished = progress.step < self._schedule.steps
+        if epoch_ended and not stop:  # a scheduler's last minute may be too short for scoring
             self._end_epoch()
-        if save and progress.step < self._schedule.steps:
-            if console.is_main_process():
-                progress.scaler = self.scaler.state_dict() if self.scaler else {}
-                self._checkpoints.save(progress)
-            self._saved = time.monotonic()
-            if stop:
-                raise KeyboardInterrupt
+            stop = unfinished and self._all_stop()
+        if stop or (save and unfinished):
+            self._save()
+        if stop:
+            self._processes.wait()  # a launcher ends all processes when the first one exits
+            raise KeyboardInterrupt
         self._clock = time.monotonic()
+
+    def _all_stop(self) -> bool:
+        """A signal may reach one process alone, or each at another step."""
+        return any(self._processes.gather([bool(self._stop)]))
+
+    def _save(self) -> None:
+        if console.is_main_process():
+            self._progress.scaler = self._scaler.state_dict() if self._scaler else {}
+            self._checkpoints.save(self._progress)
+        self._saved = time.monotonic()
 
     def _read_loss(self, check_weights: bool) -> None:
         progress = self._progress
@@ -124,17 +124,20 @@ class Monitor(transformers.TrainerCallback):
         self._status = f"epoch {(progress.step - 1) // self._schedule.steps_per_epoch + 1}, loss {recent:.4f}"
 
     def _score(self, records: list[Record]) -> tuple[metrics.Score, list[Prediction]]:
-        rows = Predictor([Member(self._head)]).run(records, len(records), "Scoring")
+        rows = Model([Scorer(self._head.eval())]).stream(records, len(records), "Scoring")
         predictions = [prediction for _, prediction in rows]
         return metrics.score(records, [prediction.value for prediction in predictions]), predictions
 
     def _end_epoch(self) -> None:
         progress, settings = self._progress, self._head.settings
-        dev, predictions = self._score(self._corpus.dev)
-        also = {name: self._score(records)[0] for name, records in self._corpus.also.items()}
+        with self._forms.predicting():
+            dev, predictions = self._score(self._corpus.dev)
+            also = {name: self._score(records)[0] for name, records in self._corpus.also.items()}
         scores = EpochScores(
             epoch=len(progress.epochs) + 1,
-            loss=sum(devices.gather([progress.loss_sum])) / devices.world_size() / self._schedule.steps_per_epoch,
+            loss=sum(self._processes.gather([progress.loss_sum]))
+            / self._processes.count
+            / self._schedule.steps_per_epoch,
             dev=dev.score,
             dev_ci95=dev.ci95,
             also={name: score.score for name, score in also.items()},

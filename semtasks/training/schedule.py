@@ -6,13 +6,13 @@ That is why a resumed run needs no saved random state, and why several processes
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 import torch
+from transformers import PreTrainedConfig
 
-from semtasks.encoders import devices
-from semtasks.encoders.batching import CPU_TOKENS
+from semtasks.encoders.processes import Processes
 from semtasks.heads.base import Example, Head
 from semtasks.runs.settings import Settings
 
@@ -40,19 +40,28 @@ def _order(seed: int, epoch: int, rows: int) -> list[int]:
     return np.random.default_rng([seed, epoch]).permutation(rows).tolist()
 
 
-class MicroBatches(torch.utils.data.Dataset):
-    """This process's parts of every batch from step `start` on, `accumulate` parts a step."""
+class Part(TypedDict):
+    examples: list[Example]
+    weight: float
+    seed: int
 
-    def __init__(self, schedule: Schedule, examples: Sequence[Example], accumulate: int, start: int) -> None:
-        self._schedule, self._examples, self._accumulate, self._start = schedule, examples, accumulate, start
+
+class MicroBatches(torch.utils.data.Dataset[Part]):
+    """This process's parts of the batches of `steps`, `accumulate` parts a step."""
+
+    def __init__(
+        self, schedule: Schedule, examples: Sequence[Example], accumulate: int, processes: Processes, steps: range
+    ) -> None:
+        self._schedule, self._examples, self._accumulate = schedule, examples, accumulate
+        self._processes, self._steps = processes, steps
 
     def __len__(self) -> int:
-        return (self._schedule.steps - self._start) * self._accumulate
+        return len(self._steps) * self._accumulate
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
-        step, turn = divmod(self._start * self._accumulate + index, self._accumulate)
-        batch, parts = self._schedule.batch(step), self._accumulate * devices.world_size()
-        part = turn * devices.world_size() + devices.rank()
+    def __getitem__(self, index: int) -> Part:
+        step, turn = self._steps[index // self._accumulate], index % self._accumulate
+        batch, parts = self._schedule.batch(step), self._accumulate * self._processes.count
+        part = turn * self._processes.count + self._processes.rank
         mine = batch[part::parts]
         return {
             # With nothing left of a short batch, a process must still take part in the step, at no weight.
@@ -63,21 +72,22 @@ class MicroBatches(torch.utils.data.Dataset):
         }
 
 
-def gpu_tokens(config: Any, parameters: int, trained: int, memory: int) -> int:
+def gpu_tokens(config: PreTrainedConfig, parameters: int, trained: int, memory: int) -> int:
     """An estimate of the tokens whose activations fit beside the weights, in mixed precision."""
     fixed = 6 * parameters + 12 * trained  # weights and their half copy; gradients and Adam's two moments
     per_token = 56 * config.hidden_size * config.num_hidden_layers
     return max(int(0.8 * memory - fixed) // per_token, 1)
 
 
-def automatic_accumulation(head: Head[Any], examples: Sequence[Example]) -> int:
-    """The fewest parts that each process must cut its share of a batch into."""
-    sizes = [example.size * (2 if head.settings.r_drop else 1) for example in examples]
-    if head.device.type == "cuda":
+def automatic_accumulation(head: Head, sizes: np.ndarray) -> int:
+    """The fewest parts that each process must cut its share of a batch into. `sizes` are the rows' tokens."""
+    runtime, sizes = head.encoder.runtime, sizes * head.settings.passes
+    if runtime.device.type == "cuda":
         everything = sum(parameter.numel() for parameter in head.parameters())
         trained = sum(parameter.numel() for parameter in head.parameters() if parameter.requires_grad)
-        fit = gpu_tokens(head.configuration, everything, trained, devices.gpu_memory(head.device)) // max(sizes)
+        tokens = gpu_tokens(head.configuration, everything, trained, runtime.memory)
+        fit = tokens * 2 // runtime.bytes_a_number // int(sizes.max())
     else:
-        fit = round(CPU_TOKENS / np.mean(sizes))
-    share = math.ceil(min(head.settings.batch_size, len(examples)) / devices.world_size())
+        fit = round(runtime.tokens_at_once / sizes.mean())
+    share = math.ceil(min(head.settings.batch_size, len(sizes)) / runtime.processes.count)
     return math.ceil(share / max(fit, 1))

@@ -1,25 +1,24 @@
 """transformers.Trainer, set up to run a head over a schedule's batches."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import torch
 import transformers
-from torch import Tensor
+from torch import Tensor, nn
 
-from semtasks.encoders import devices
-from semtasks.errors import InputError, first_line
-from semtasks.heads.base import Head
+from semtasks.errors import InputError, SemtasksError, first_line
+from semtasks.heads.base import Example, Head
 from semtasks.training.options import TrainOptions
-from semtasks.training.schedule import MicroBatches
+from semtasks.training.schedule import MicroBatches, Part
 
 
-def build_optimizer(head: Head[Any]) -> torch.optim.AdamW:
+def build_optimizer(head: Head) -> torch.optim.AdamW:
     """Matrices decay; biases, norms and embeddings do not. Weights outside the encoder may have their own rate."""
     settings = head.settings
     groups: dict[tuple[bool, bool], list[Tensor]] = {}
-    inside = {id(parameter) for parameter in head.encoder.model.base_model.parameters()}
+    inside = {id(parameter) for parameter in head.pretrained_parameters()}
     for name, parameter in head.named_parameters():
         if parameter.requires_grad:
             decays = parameter.ndim > 1 and "embeddings" not in name and not name.endswith(".rows")
@@ -34,8 +33,21 @@ def build_optimizer(head: Head[Any]) -> torch.optim.AdamW:
             for (in_encoder, decays), parameters in groups.items()
         ],
         eps=settings.adam_epsilon,
-        fused=True,
+        # Fused, it would hide from the schedule which steps a float16 overflow has skipped.
+        fused=not head.encoder.runtime.scales_loss,
     )
+
+
+class _Objective(nn.Module):
+    """A head as the Trainer wants a model: its call returns the loss."""
+
+    def __init__(self, head: Head) -> None:
+        super().__init__()
+        self.head = head
+
+    def forward(self, examples: Sequence[Example], weight: float) -> dict[str, Tensor]:
+        with self.head.encoder.runtime.float32():
+            return {"loss": self.head.losses(examples).sum() * weight}
 
 
 class _Arguments(transformers.TrainingArguments):
@@ -50,24 +62,23 @@ class HeadTrainer(transformers.Trainer):
 
     def __init__(
         self,
-        head: Head[Any],
+        head: Head,
         batches: MicroBatches,
         accumulate: int,
-        optimizers: tuple[Any, Any],
+        optimizers: tuple[torch.optim.Optimizer, torch.optim.lr_scheduler.LambdaLR],
         folder: Path,
         options: TrainOptions,
         on_loss: Callable[[Tensor], None],
     ) -> None:
-        precision = devices.half_precision(head.device)
+        runtime = head.encoder.runtime
         arguments = _Arguments(
             output_dir=str(folder),
             max_steps=len(batches) // accumulate,
             gradient_accumulation_steps=accumulate,
             max_grad_norm=head.settings.max_grad_norm,
             seed=head.settings.seed,
-            use_cpu=head.device.type == "cpu",
-            bf16=precision == torch.bfloat16,
-            fp16=precision == torch.float16,
+            use_cpu=runtime.device.type == "cpu",
+            fp16=runtime.scales_loss,  # for its loss scaling alone: the encoder sees to the arithmetic
             save_strategy="no",
             logging_strategy="steps" if options.report_to else "no",
             logging_steps=20,
@@ -78,19 +89,23 @@ class HeadTrainer(transformers.Trainer):
             ddp_broadcast_buffers=False,
         )
         try:
-            super().__init__(head, arguments, train_dataset=batches, optimizers=optimizers)
+            super().__init__(_Objective(head), arguments, train_dataset=batches, optimizers=optimizers)
         except (RuntimeError, ValueError) as error:
             if not options.report_to:
                 raise
             raise InputError(f"--report-to: {first_line(error)}") from None
         self.remove_callback(transformers.PrinterCallback)
-        self._batches, self._on_loss = batches, on_loss
+        self._batches, self._on_loss, self._alone = batches, on_loss, runtime.processes.count == 1
 
-    def get_train_dataloader(self) -> torch.utils.data.DataLoader:
+    def get_train_dataloader(self) -> torch.utils.data.DataLoader[Part]:
         return torch.utils.data.DataLoader(self._batches, batch_size=None, collate_fn=dict)
 
-    def training_step(self, model: torch.nn.Module, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Tensor:
-        torch.manual_seed(inputs.pop("seed"))
-        loss = super().training_step(model, inputs, *args, **kwargs)
+    def training_step(
+        self, model: nn.Module, inputs: dict[str, object], num_items_in_batch: Tensor | int | None = None
+    ) -> Tensor:
+        if not self._alone and not isinstance(model, nn.parallel.DistributedDataParallel):
+            raise SemtasksError("the processes would each train a copy of their own; start them with torchrun")
+        torch.manual_seed(cast(int, inputs.pop("seed")))
+        loss = super().training_step(model, inputs, num_items_in_batch)
         self._on_loss(loss)
         return loss

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 import semtasks
 from semtasks.augment import sentences
 from semtasks.augment.bertscore import Reranker
+from semtasks.encoders.runtime import Runtime
 
-CPU = torch.device("cpu")
+CPU = Runtime(torch.device("cpu"))
 PROSE = st.lists(st.sampled_from(["Mr. ", "One", " two", ". ", "? ", "\n\n", "中文。", '"', " ", "é…", "😀"])).map(
     "".join
 )

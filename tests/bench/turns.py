@@ -1,5 +1,6 @@
 """Contestants that stay alive and take turns, one step or call each, so that a machine's drift slows all alike."""
 
+import importlib
 import multiprocessing
 import os
 import resource
@@ -9,6 +10,8 @@ import traceback
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import SimpleNamespace
+
+from semtasks.data.reading import DataFile
 
 
 class Enough(Exception):
@@ -21,18 +24,43 @@ class Turn:
     def __init__(self, pipe, cuda):
         self._pipe, self._cuda, self._start = pipe, cuda, time.perf_counter()
 
-    def end(self, **found):
-        import torch
-
+    def _now(self):
         if self._cuda:
-            torch.cuda.synchronize()
-        seconds = time.perf_counter() - self._start
+            sys.modules["torch"].cuda.synchronize()
+        return time.perf_counter()
+
+    def time(self, work):
+        start = self._now()
+        work()
+        return self._now() - start
+
+    def end(self, **found):
+        seconds = self._now() - self._start
         resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        peak = torch.cuda.max_memory_allocated() if self._cuda else resident
+        peak = sys.modules["torch"].cuda.max_memory_allocated() if self._cuda else resident
         self._pipe.send(SimpleNamespace(seconds=seconds, peak=peak, **found))
         if not self._pipe.recv():
             raise Enough
         self._start = time.perf_counter()
+
+
+def read(job):
+    return DataFile(job.data).labelled()
+
+
+def each_step(turn, train, **known):
+    from torch.optim.optimizer import register_optimizer_step_post_hook
+
+    register_optimizer_step_post_hook(lambda *_: turn.end(**known))
+    train()
+
+
+def each_call(job, turn, call, **known):
+    records = read(job)[: job.rows]
+    call(records[:2])
+    turn.end()
+    while True:
+        turn.end(values=call(records), **known)
 
 
 def _compete(name, job, pipe):
@@ -40,10 +68,10 @@ def _compete(name, job, pipe):
         for stream in (1, 2):
             os.dup2(nowhere.fileno(), stream)
     try:
-        from tests.bench import contestants
-
+        module, function = name.split(".")
+        contestant = getattr(importlib.import_module(f"tests.bench.{module}"), function)
         with suppress(Enough):
-            getattr(contestants, name)(SimpleNamespace(**job), Turn(pipe, job["device"] == "cuda"))
+            contestant(SimpleNamespace(**job), Turn(pipe, job["device"] == "cuda"))
     except Exception:
         pipe.send(f"{name} failed:\n{traceback.format_exc()}")
 

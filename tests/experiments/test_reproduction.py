@@ -53,6 +53,22 @@ def test_a_failed_cell_is_marked_and_the_rest_goes_on(cli, tiny, tmp_path):
     assert "±" in done.out and "supplied in place of the official" in done.out
 
 
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        ("[settings.mc_paper]\nepochs = 1", "'mc_paper' is not one of mc-paper, mc-fast"),
+        ("[settings.sim-fast]\nepoch = 1", r"in \[settings.sim-fast\], there is no setting 'epoch'"),
+        ("[rows]\ntrian = 10", "'trian' is not one of train"),
+        ("[rows]\ntrain = 0", "rows.train"),
+        ("[translation]\nbackent = 'local'", "translation.backent"),
+    ],
+)
+def test_a_mistyped_key_in_a_profile_is_refused_whatever_tables_are_asked_for(tmp_path, content, complaint):
+    (tmp_path / "mine.toml").write_text(f'description = "a test"\n{content}')
+    with pytest.raises(InputError, match=f"mine.toml.*{complaint}"):
+        semtasks.reproduce(profile=tmp_path / "mine.toml", only="mc-3", dry_run=True)
+
+
 def test_official_files_are_joined(tmp_path):
     for name in ("recam", "news"):
         (tmp_path / name).mkdir()

@@ -227,8 +227,8 @@ def test_untrained_bi_scores_follow_sentence_transformers_cosines():
 def test_bi_is_symmetric_and_embeds_each_article_once(tiny):
     head, records = load_head("bi", tiny(), features=True, centre=True, topics=True, tail=8), read(PAIRS)
     head.fit(head.encode(records))
-    embedded, embed = [], head.train().embed
-    head.embed = lambda inputs: embedded.extend(inputs) or embed(inputs)
+    embedded, embed = [], head.train().eval()._pooled
+    head._pooled = lambda inputs: embedded.extend(inputs) or embed(inputs)
     found = predictions(head, [*records, *(replace(p, first=p.second, second=p.first) for p in records)])
     assert found[: len(records)] == pytest.approx(found[len(records) :], abs=1e-6)
     assert len(embedded) == 27

@@ -5,28 +5,30 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from helpers import largest_difference, predicted_numbers
+from helpers import DEV, largest_difference, predicted_numbers
 
 import semtasks
 from semtasks.augment import cache
-from semtasks.runs import folder
-from semtasks.runs.settings import HEAD_NAMES
+from semtasks.heads import HEADS
+from semtasks.runs import record
 
 STORED = Path(__file__).parent.parent / "stored"
 
 
-@pytest.fixture(params=range(1, folder.FORMAT_VERSION + 1))
+@pytest.fixture(params=range(1, record.FORMAT_VERSION + 1))
 def stored_runs(request, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(STORED / f"runs-{request.param}", tmp_path / "runs"))
 
 
-@pytest.mark.parametrize(("task", "head"), [(task, head) for task, heads in HEAD_NAMES.items() for head in heads])
+@pytest.mark.parametrize(("task", "head"), [(HEADS[head][0], head) for head in DEV])
 def test_a_stored_run_predicts_what_it_did(stored_runs, task, head):
     shutil.rmtree("base")
     data = "data/questions_dev.jsonl" if task == "mc" else "data/pairs_dev.csv"
     expected = predicted_numbers(f"{head}/dev_predictions.csv")
     assert len(set(expected.flat)) > 5
-    assert predicted_numbers(semtasks.predict(data, model=head, out="p.csv")) == pytest.approx(expected, abs=1e-4)
+    assert predicted_numbers(semtasks.predict(data, model=head, out="p.csv", precision="fp32")) == pytest.approx(
+        expected, abs=1e-4
+    )
 
 
 def test_a_stored_checkpoint_resumes_to_the_unbroken_runs_weights(stored_runs, capsys):

@@ -10,7 +10,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 
 import semtasks
 from semtasks.experiments.stand_ins import tiny_model
-from semtasks.runs.folder import FORMAT_VERSION
+from semtasks.runs.record import FORMAT_VERSION
 
 COMMON = {"model": "base", "epochs": 2, "batch_size": 8, "lr": 1e-2, "max_length": 96, "dropout": 0.0}
 COMMON["adam_epsilon"] = 1e-4  # so that rounding on another machine is not amplified
@@ -26,7 +26,7 @@ def train(head, out, **more):
     mc = head in ("classifier", "cloze")
     files = {part: f"data/questions_{part}.jsonl" if mc else f"data/pairs_{part}.csv" for part in ("train", "dev")}
     return (semtasks.train_mc if mc else semtasks.train_sim)(
-        head=head, out=out, **files, **COMMON, **RUNS[head], **more
+        head=head, out=out, **files, **COMMON, **RUNS[head], precision="fp32", **more
     )
 
 

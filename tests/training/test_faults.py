@@ -10,14 +10,13 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import PAIRS, PAIRS_DEV, QUESTIONS, largest_difference, rows_of, save, serve
-from safetensors import safe_open
+from helpers import PAIRS, PAIRS_DEV, QUESTIONS, largest_difference, rows_of, save, saved_step, serve
 
 import semtasks
 from semtasks import InputError, SemtasksError, TrainOptions
 from semtasks.heads.cross import CrossHead
 from semtasks.runs.folder import RunFolder
-from semtasks.training.checkpoints import Checkpoints, Progress
+from semtasks.training.checkpoints import Checkpoints
 
 
 def contents(folder):
@@ -27,14 +26,6 @@ def contents(folder):
 @pytest.fixture
 def job(tiny):
     return {"train": PAIRS, "dev": PAIRS_DEV, "model": tiny(), "epochs": 2, "lr": 1e-3, "max_length": 64}
-
-
-def saved_step(run):
-    try:
-        with safe_open(run / "checkpoints" / "latest.safetensors", "pt") as file:
-            return Progress.model_validate_json(file.metadata()["progress"]).step
-    except (OSError, RuntimeError):
-        return 0
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])

@@ -29,10 +29,11 @@ import semtasks
 from semtasks import InputError, ReadOptions, TrainOptions
 from semtasks.data.records import Article, Pair, article_hash
 from semtasks.data.splitting import article_groups, hold_out
+from semtasks.heads.recipes import complete
 from semtasks.runs.folder import RunFolder
-from semtasks.training.commands import choose_settings
 from semtasks.training.corpus import read_corpus
 from semtasks.training.schedule import Schedule
+from semtasks.training.train import choose_settings
 
 
 @pytest.fixture
@@ -62,7 +63,7 @@ def test_a_flag_beats_a_recipe_file_which_beats_its_base(tmp_path):
     (tmp_path / "mine.toml").write_text('base = "fast"\nepochs = 7\nlr = 0.5')
     found = choose_settings("sim", tmp_path / "mine.toml", {"lr": 0.25, "seed": None})
     assert (found.head, found.epochs, found.lr) == ("bi", 7, 0.25)
-    assert not choose_settings("sim", "fast", {"head": "cross"}).features
+    assert not hasattr(complete(choose_settings("sim", "fast", {"head": "cross"})), "features")
     assert choose_settings("mc", "fast", {"train_layers": "none"}).train_layers is None
 
 
@@ -203,7 +204,7 @@ def test_the_command_shows_scores_and_warnings_and_no_chatter(cli, tiny, tmp_pat
     assert all(line.startswith(("Warning", "Training", "Epoch", "Saved", "At this")) for line in done.err.splitlines())
     record = json.loads((tmp_path / "run" / "run.json").read_text())
     assert (record["format_version"], record["settings"]["warmup"], record["data"]["train"]["rows"]) == (
-        1,
+        2,
         0.5,
         32,
     )

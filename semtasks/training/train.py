@@ -3,17 +3,23 @@
 from collections.abc import Mapping
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
 
 from semtasks import console
 from semtasks.data.options import PathName, Paths, ReadOptions, as_list
 from semtasks.data.records import TASK_NAMES, Task
-from semtasks.errors import InputError
+from semtasks.encoders.processes import joined
+from semtasks.errors import InputError, explaining_memory
+from semtasks.heads.recipes import complete, load_recipe, resolve
 from semtasks.runs.folder import Run, RunFolder
-from semtasks.runs.settings import Settings, load_recipe, resolve
+from semtasks.runs.settings import TaskSettings
 from semtasks.training import lifecycle
 from semtasks.training.corpus import read_corpus
 from semtasks.training.options import TrainOptions
+
+_MEMORY_REMEDY = (
+    "raise --accumulate (the batch stays the same), add --gradient-checkpointing, "
+    "or lower --max-length or the model's size"
+)
 
 
 def train_mc(
@@ -26,13 +32,14 @@ def train_mc(
     resume: bool = False,
     overwrite: bool = False,
     device: str = "auto",
+    precision: str = "auto",
     read: ReadOptions | None = None,
     options: TrainOptions | None = None,
-    **settings: Any,
+    **settings: object,
 ) -> Run:
     """Fine-tune on multiple-choice questions. `settings`, such as `model` or `epochs`, beat the recipe's."""
     chosen = choose_settings("mc", recipe, settings)
-    return run(chosen, train, dev, also_score, out, resume, overwrite, device, read, options)
+    return run(chosen, train, dev, also_score, out, resume, overwrite, device, precision, read, options)
 
 
 def train_sim(
@@ -45,34 +52,35 @@ def train_sim(
     resume: bool = False,
     overwrite: bool = False,
     device: str = "auto",
+    precision: str = "auto",
     read: ReadOptions | None = None,
     options: TrainOptions | None = None,
-    **settings: Any,
+    **settings: object,
 ) -> Run:
     """Fine-tune on article pairs. `settings`, such as `model` or `epochs`, beat the recipe's."""
     chosen = choose_settings("sim", recipe, settings)
-    return run(chosen, train, dev, also_score, out, resume, overwrite, device, read, options)
+    return run(chosen, train, dev, also_score, out, resume, overwrite, device, precision, read, options)
 
 
-def choose_settings(task: Task, recipe: PathName | None, flags: Mapping[str, Any]) -> Settings:
+def choose_settings(task: Task, recipe: PathName | None, flags: Mapping[str, object]) -> TaskSettings:
     """A run that is continued from brings its own settings, unless a recipe is named."""
     flags = {name: str(value) if isinstance(value, Path) else value for name, value in flags.items()}
     base = load_recipe(task, recipe or "paper")
-    if flags.get("model") and (parent := RunFolder(flags["model"])).exists():
-        inherited = parent.finished_record().settings
-        if inherited.task != task:
-            raise InputError(f"the run {parent.path} is for {TASK_NAMES[inherited.task]}; use train-{inherited.task}")
+    if flags.get("model") and (parent := RunFolder.named(str(flags["model"]))):
+        theirs = parent.finished_record().settings
+        if theirs.task != task:
+            raise InputError(f"the run {parent.path} is for {TASK_NAMES[theirs.task]}; use train-{theirs.task}")
         if recipe is None:
-            base = inherited.relevant() | {"limit": None}
-            if inherited.rerank:
+            base = theirs.model_dump() | {"limit": None}
+            if theirs.reranker:
                 base["rerank_model"] = str(parent.reranker)
-        elif task == "sim":
-            base = {"scale": inherited.scale} | base
+        else:
+            base = theirs.inherited() | base
     return resolve(task, base, flags)
 
 
 def run(
-    settings: Settings,
+    settings: TaskSettings,
     train: Paths,
     dev: PathName | None,
     also_score: Paths,
@@ -80,41 +88,37 @@ def run(
     resume: bool,
     overwrite: bool,
     device: str,
+    precision: str,
     read: ReadOptions | None,
     options: TrainOptions | None,
 ) -> Run:
     if resume and overwrite:
         raise InputError("--resume continues a run and --overwrite replaces it: give one of them")
     folder, main, read = RunFolder(out), console.is_main_process(), read or ReadOptions()
-    if main:
-        folder.check_usable(replace=resume or overwrite)
-    inputs = [
-        *as_list(train),
-        *as_list(dev),
-        *as_list(also_score),
-        *as_list(read.texts),
-        *as_list(read.articles),
-    ]
-    _protect(folder, [*inputs, settings.model])
-    corpus = read_corpus(settings, as_list(train), dev, as_list(also_score), read)
-    with folder.locked() if main else nullcontext():
-        if main:  # again, since another job may have finished meanwhile
+    with joined() as processes:
+        if main:
             folder.check_usable(replace=resume or overwrite)
-        earlier = folder.latest_record() if resume and folder.exists() else None
-        if earlier:
-            lifecycle.check_same(folder, earlier, settings, corpus.used())
-        if earlier and earlier.status == "finished":
-            console.note(f"The run {out} is already finished.")
-            if main:
-                lifecycle.clear_checkpoints(folder)
-            return folder.summary()
+        files = [*as_list(train), *as_list(dev), *as_list(also_score), *as_list(read.texts), *as_list(read.articles)]
+        _protect(folder, [*files, settings.model])
+        corpus = read_corpus(settings, as_list(train), dev, as_list(also_score), read)
+        settings = complete(settings)
+        with folder.locked() if main else nullcontext():
+            if main:  # again, since another job may have finished meanwhile
+                folder.check_usable(replace=resume or overwrite)
+            earlier = folder.latest_record() if resume and folder.exists() else None
+            processes.wait()  # all have read the folder before the first writes to it
+            if earlier:
+                lifecycle.check_same(folder, earlier, settings, corpus.used())
+            if earlier and earlier.status == "finished":
+                console.note(f"The run {out} is already finished.")
+                if main:
+                    lifecycle.clear_checkpoints(folder)
+                return folder.summary()
 
-        from semtasks.encoders import devices
-        from semtasks.training import job
+            from semtasks.training import job
 
-        with devices.explaining_memory(job.MEMORY_REMEDY):
-            job.train(settings, corpus, folder, earlier, devices.choose(device), options or TrainOptions())
-        devices.wait_for_all()
+            with explaining_memory(_MEMORY_REMEDY):
+                job.train(settings, corpus, folder, earlier, device, precision, processes, options or TrainOptions())
     return folder.summary()
 
 

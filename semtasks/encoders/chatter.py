@@ -1,0 +1,54 @@
+"""Keeping the libraries' logs, warnings and bars out of the user's terminal, and then leaving them as they were."""
+
+import logging
+import os
+import threading
+import warnings
+from contextlib import AbstractContextManager, ExitStack
+
+import huggingface_hub.utils
+import transformers
+
+from semtasks import console
+
+
+class _Silence:
+    """One for the process, from the first thread's start to the last one's end, so that none undoes another's."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._undo = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._users += 1
+            if self._users == 1 and not os.environ.get("SEMTASKS_DEBUG"):
+                self._start()
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._undo.close()
+
+    def _start(self) -> None:
+        self._undo.enter_context(warnings.catch_warnings(action="ignore"))
+        for logger in map(logging.getLogger, ("transformers", "huggingface_hub", "accelerate")):
+            self._undo.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
+        downloads = not huggingface_hub.utils.are_progress_bars_disabled()
+        self._undo.callback(_show_bars, transformers.logging.is_progress_bar_enabled(), downloads)
+        _show_bars(False, downloads and console.shows_progress() and os.isatty(2))  # a gigabyte deserves its bar
+
+
+_SILENCE = _Silence()
+
+
+def quiet() -> AbstractContextManager[None]:
+    """SEMTASKS_DEBUG=1 lets the libraries speak."""
+    return _SILENCE
+
+
+def _show_bars(loading: bool, downloads: bool) -> None:
+    hub = huggingface_hub.utils
+    (transformers.logging.enable_progress_bar if loading else transformers.logging.disable_progress_bar)()
+    (hub.enable_progress_bars if downloads else hub.disable_progress_bars)()  # second, since the first sets these too

@@ -1,0 +1,93 @@
+"""Putting an encoder's linear layers into the forms that its runtime computes fastest, for good or for a while."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import torch
+from torch import nn
+
+from semtasks.data.reading import DataFile
+from semtasks.data.records import Task
+from semtasks.data.samples import SAMPLES
+from semtasks.encoders.encoder import Encoder
+from semtasks.encoders.frozen_states import FrozenStates
+from semtasks.encoders.pretrained import length_limit
+from semtasks.encoders.runtime import PRECISIONS, Packer
+
+Slot = tuple[nn.Module, str]
+"""A module, and the name of a linear layer in it."""
+_SAMPLES: dict[Task, str] = {"mc": "questions_train.jsonl", "sim": "pairs_train.csv"}
+# The share of memory that the frozen layers' states may take. On MPS, joining them would make ever new shapes.
+_KEPT_SHARE = {"cpu": 0.2, "cuda": 0.1}
+
+
+class Forms:
+    def __init__(self, encoder: Encoder, task: Task) -> None:
+        """`task` names the samples that show the layers' typical inputs."""
+        self._encoder, self._task = encoder, task
+        stack = encoder.layers() or [getattr(encoder.model.base_model, "encoder", nn.Module())]
+        self._plain: dict[Slot, nn.Linear] = {
+            (parent, name): child
+            for layer in stack
+            for parent in layer.modules()
+            for name, child in parent.named_children()
+            if type(child) is nn.Linear
+        }
+
+    def pack(self) -> None:
+        """For prediction alone. Each plain layer is freed as its packed form is made."""
+        packer = self._packer(self._encoder.runtime.precision, self._plain)
+        while self._plain:
+            slot, layer = self._plain.popitem()
+            setattr(*slot, packer(layer))
+
+    @contextmanager
+    def training(self, *, keep_states: bool) -> Iterator[None]:
+        encoder, runtime = self._encoder, self._encoder.runtime
+        forms = {slot: runtime.trainable(layer) for slot, layer in self._plain.items()}
+        if runtime.frozen and (
+            frozen := {s: layer for s, layer in self._plain.items() if not layer.weight.requires_grad}
+        ):
+            packer = self._packer(runtime.frozen, frozen)
+            forms |= {slot: packer(layer) for slot, layer in frozen.items()}
+            if keep_states and encoder.adapter and runtime.device.type in _KEPT_SHARE:
+                encoder.frozen_states = FrozenStates(int(runtime.memory * _KEPT_SHARE[runtime.device.type]))
+        try:
+            with _swapped(forms):
+                yield
+        finally:
+            encoder.frozen_states = None
+
+    @contextmanager
+    def predicting(self) -> Iterator[None]:
+        """Within `training`: compute as a loaded model will, so that the dev scores are the saved run's."""
+        encoder, packer = self._encoder, self._packer(self._encoder.runtime.precision, self._plain)
+        kept, encoder.frozen_states = encoder.frozen_states, None
+        try:
+            with _swapped({slot: packer(layer) for slot, layer in self._plain.items()}):
+                yield
+        finally:
+            encoder.frozen_states = kept
+
+    def _packer(self, precision: str, layers: Mapping[Slot, nn.Linear]) -> Packer:
+        return PRECISIONS[precision].packer(list(layers.values()), self._run_samples)
+
+    @torch.no_grad()
+    def _run_samples(self) -> None:
+        encoder, vocabulary = self._encoder.eval(), self._encoder.vocabulary
+        texts = [text for record in DataFile(SAMPLES / _SAMPLES[self._task]) for text in record.texts]
+        room = length_limit(encoder.model.config, vocabulary.tokenizer) - vocabulary.overhead(2)
+        passages = vocabulary.encode([" ".join(texts[start::6]) for start in range(6)], min(room // 2, 60))
+        encoder.token_states([vocabulary.join(*passages[start : start + 2]) for start in range(0, 6, 2)])
+
+
+@contextmanager
+def _swapped(forms: Mapping[Slot, nn.Module]) -> Iterator[None]:
+    before = {slot: getattr(*slot) for slot in forms}
+    try:
+        for slot, form in forms.items():
+            setattr(*slot, form)
+        yield
+    finally:
+        for slot, form in before.items():
+            setattr(*slot, form)

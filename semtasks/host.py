@@ -1,0 +1,20 @@
+"""Leaving the program that calls semtasks as it was."""
+
+import random
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_ONE_AT_A_TIME = threading.RLock()
+
+
+@contextmanager
+def undisturbed() -> Iterator[None]:
+    """Merely importing the libraries adds warning filters and draws from `random`. This undoes both."""
+    with _ONE_AT_A_TIME, warnings.catch_warnings():
+        state = random.getstate()
+        try:
+            yield
+        finally:
+            random.setstate(state)

@@ -1,0 +1,64 @@
+"""What a user should hear about the rows that a model is given, and about what it made of them."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from semtasks import console
+from semtasks.data import cells
+from semtasks.data.columns import normalise
+from semtasks.data.memory import MemoryTable
+from semtasks.data.quality import Survey, is_garbled
+from semtasks.data.records import Article, Question, Record
+from semtasks.errors import listing
+from semtasks.evaluation.predictions import Prediction
+from semtasks.runs.settings import Settings
+
+_TIE = 1e-5
+
+
+def warn_about(survey: Survey, members: Iterable[Settings]) -> None:
+    for warning in [*survey.warnings(), *(w for settings in members for w in survey.language_warnings(settings.model))]:
+        console.warn(warning)
+
+
+def articles_in(table: MemoryTable) -> list[Article]:
+    articles = []
+    for place, row in table:
+        fields = {}
+        for field in ("text", "title"):
+            names = [name for name in row if normalise(name) == field]
+            if len(names) > 1:
+                raise place.error(f"{listing(names)} both name the {field}; keep one")
+            if field == "text" and not names:
+                raise place.error(f"no text among {listing(list(row), 20)}; give a string, or a dict with a text")
+            fields[field] = cells.text(row[names[0]], place, field) if names else ""
+        articles.append(Article(fields["text"], fields["title"]))
+    for fault, has in (("no text", lambda text: not text), ("garbled text", is_garbled)):
+        if rows := [number for number, article in enumerate(articles, 1) if has(article.whole)]:
+            console.warn(f"{table.path}: {len(rows):,} row(s) have {fault}: rows {listing(rows)}")
+    return articles
+
+
+class Ties:
+    """Questions whose answer only the order of the options decided."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._first: list[Record] = []
+
+    def add(self, records: Sequence[Record], predictions: Sequence[Prediction]) -> None:
+        for record, prediction in zip(records, predictions, strict=True):
+            if isinstance(record, Question):
+                chances, top = zip(record.options, prediction.probabilities, strict=True), max(prediction.probabilities)
+                if len({option for option, chance in chances if math.isclose(chance, top, rel_tol=_TIE)}) > 1:
+                    self._count += 1
+                    self._first += [record] * (self._count <= 8)
+
+    def warn(self) -> None:
+        if self._count:
+            rows = listing([record.place.row for record in self._first]) + " and more" * (self._count > 8)
+            console.warn(
+                f"{self._first[0].place.file}: {self._count:,} question(s) end in a tie: the model can't tell their "
+                f"best options apart, so the first is taken, and accuracy there means nothing (rows {rows}). Its "
+                "vocabulary may lack their characters or fold their case; try another --model, such as roberta-base"
+            )

@@ -1,0 +1,89 @@
+"""run.json, and how its earlier formats are read."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, Field, JsonValue, SerializeAsAny, ValidationError
+
+from semtasks.data.writing import write_text
+from semtasks.errors import InputError, first_line, first_problem
+from semtasks.runs.settings import PairSettings, QuestionSettings
+
+FORMAT_VERSION = 2
+
+
+class DataUsed(BaseModel):
+    files: list[str]
+    rows: int
+    sha256: str
+
+
+class EpochScores(BaseModel):
+    epoch: int
+    loss: float
+    dev: float | None
+    """None where a correlation is undefined."""
+    dev_ci95: tuple[float, float] | None
+    also: dict[str, float | None] = {}
+    also_ci95: dict[str, tuple[float, float] | None] = {}
+    train_seconds: float
+
+
+class RunRecord(BaseModel):
+    format_version: int = FORMAT_VERSION
+    began_in_format: int = FORMAT_VERSION
+    """A run that release 1 began goes on computing as that release did."""
+    status: Literal["unfinished", "finished"] = "unfinished"
+    settings: SerializeAsAny[Annotated[QuestionSettings | PairSettings, Field(discriminator="task")]]
+    data: dict[str, DataUsed]
+    versions: dict[str, str]
+    model_revision: str | None = None
+    """Of the model that training began from: its commit on the hub, or the SHA-256 of its folder's weights."""
+    device: str
+    precision: str | None = None
+    frozen_precision: str | None = None
+    micro_batches: int
+    """The parts that each batch was computed in, over all processes. Dropout's draws depend on it."""
+    epochs: list[EpochScores] = []
+    kept_epoch: int | None = None
+    checksums: dict[str, str] = {}
+
+    @property
+    def from_release_1(self) -> bool:
+        return self.began_in_format == 1
+
+    def write(self, path: Path) -> None:
+        write_text(path, self.model_dump_json(indent=2) + "\n")
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            content = json.loads(path.read_text("utf-8-sig"))
+            if content["format_version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format version {content['format_version']}, and this semtasks reads up to "
+                    f"{FORMAT_VERSION}; upgrade semtasks"
+                )
+            if content["format_version"] == 1:
+                content |= {"format_version": 2, "began_in_format": 1, "settings": _own_settings(content["settings"])}
+            return cls.model_validate(content)
+        except ValidationError as error:
+            raise InputError(f"{path} is damaged: {first_problem(error)}") from None
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{path} is damaged or not from semtasks ({first_line(error)})") from None
+
+
+_QUESTIONS, _PAIRS = "label_smoothing rerank rerank_model", "scale loss titles tail overall_weight r_drop"
+_FORMAT_1_SETTINGS = {
+    "classifier": f"{_QUESTIONS} markers marker_tokens siamese".split(),
+    "cloze": f"{_QUESTIONS} features first_fit frequency_weight answer_prior train_length".split(),
+    "cross": _PAIRS.split(),
+    "bi": f"{_PAIRS} features first_fit centre topics".split(),
+}
+
+
+def _own_settings(settings: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    """Format 1 stored every head's settings in every run."""
+    foreign = set().union(*_FORMAT_1_SETTINGS.values()) - set(_FORMAT_1_SETTINGS[str(settings["head"])])
+    return {name: value for name, value in settings.items() if name not in foreign}

@@ -1,0 +1,182 @@
+"""Checkpoints load as their authors published them, or are refused."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from helpers import PAIRS, PAIRS_DEV, QUESTIONS, load_head, read, serve
+from safetensors.torch import load_file, save_file
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer import modules
+
+import semtasks
+from semtasks import InputError, SemtasksError
+from semtasks.encoders.pretrained import Pretrained
+
+TEXTS = [pair.first.whole for pair in read(PAIRS)[:9]] + ["Bridge", "The town. " * 400]
+
+
+def edit(path, change):
+    content = json.loads(path.read_text())
+    path.write_text(json.dumps(change(content)))
+
+
+@pytest.fixture
+def published(tiny, tmp_path):
+    def save(pooling="mean", after=(), architecture="bert", length=40, include_prompt=True, **options):
+        encoder = modules.Transformer(tiny(architecture), max_seq_length=length)
+        parts = [encoder, modules.Pooling(32, pooling, include_prompt=include_prompt), *after]
+        SentenceTransformer(modules=parts, device="cpu", **options).save(str(tmp_path / "st"), create_model_card=False)
+        return tmp_path / "st"
+
+    torch.manual_seed(0)
+    return save
+
+
+def assert_same_vectors(ours, theirs=None, texts=TEXTS):
+    expected = SentenceTransformer(str(theirs or ours), device="cpu").float().encode(texts, normalize_embeddings=True)
+    np.testing.assert_allclose(semtasks.load(ours, task="sim", precision="fp32").embed(texts), expected, atol=1e-4)
+
+
+PROMPT = {"prompts": {"news": "the news of the day: "}, "default_prompt_name": "news"}
+
+
+@pytest.mark.parametrize("pooling", [*modules.Pooling.POOLING_MODES, ("max", "cls", "mean_sqrt_len_tokens")])
+@pytest.mark.parametrize("prompt", [{}, PROMPT | {"include_prompt": False}])
+def test_every_pooling_is_the_librarys(published, pooling, prompt):
+    assert_same_vectors(published(pooling, **prompt))
+
+
+@pytest.mark.parametrize("architecture", ["roberta", "modernbert", "distilbert"])
+def test_layers_after_pooling_a_prompt_and_a_truncated_vector(published, architecture):
+    norm = modules.LayerNorm(24)
+    torch.nn.init.normal_(norm.norm.weight)
+    after = [modules.Dense(32, 24), modules.Dropout(0.5), norm, modules.Normalize()]
+    after += [modules.Dense(24, 16, bias=False, activation_function=torch.nn.GELU(), use_residual=True)]
+    assert_same_vectors(published("max", after, architecture, truncate_dim=12, **PROMPT))
+
+
+def test_the_older_files_of_the_library(published):
+    folder = published(after=[modules.Dense(32, 8)])
+    flags = {"word_embedding_dimension": 32, "pooling_mode_mean_tokens": True, "pooling_mode_max_tokens": False}
+    (folder / "1_Pooling/config.json").write_text(json.dumps(flags))
+    (folder / "sentence_bert_config.json").write_text(json.dumps({"max_seq_length": 24, "do_lower_case": True}))
+    edit(folder / "tokenizer.json", lambda state: state | {"normalizer": state["normalizer"] | {"lowercase": False}})
+    torch.save(load_file(folder / "2_Dense/model.safetensors"), folder / "2_Dense/pytorch_model.bin")
+    (folder / "2_Dense/model.safetensors").unlink()
+    (folder / "0_Transformer").mkdir()
+    for name in (
+        "config.json",
+        "model.safetensors",
+        "sentence_bert_config.json",
+        "tokenizer.json",
+        "tokenizer_config.json",
+    ):
+        (folder / name).rename(folder / "0_Transformer" / name)
+    edit(folder / "modules.json", lambda listed: [listed[0] | {"path": "0_Transformer"}, *listed[1:]])
+    assert_same_vectors(folder)
+
+
+@pytest.mark.parametrize(("named", "read_at_most"), [(40, 40), (514, 512)])
+def test_an_untrained_model_reads_the_length_that_it_names_up_to_512(published, named, read_at_most):
+    folder, texts = published(length=named), TEXTS[-1:]
+    vectors = [
+        semtasks.load(folder, task="sim", max_length=n).embed(texts) for n in (None, read_at_most, read_at_most - 1)
+    ]
+    assert np.array_equal(vectors[0], vectors[1])
+    assert not np.array_equal(vectors[0], vectors[2])
+
+
+@pytest.mark.parametrize("train_layers", [None, 0])
+def test_a_run_trains_and_keeps_the_modules_that_it_began_with(published, tmp_path, train_layers):
+    folder = published("max", [modules.Dense(32, 8)], **PROMPT)
+    settings = {"head": "bi", "model": folder, "epochs": 1, "lr": 1e-3, "max_length": 48, "train_layers": train_layers}
+    run = semtasks.train_sim(train=PAIRS, dev=PAIRS_DEV, out=tmp_path / "run", **settings).path
+    before, after = (
+        load_file(place / "2_Dense/model.safetensors")["linear.weight"] for place in (folder, run / "model")
+    )
+    assert (0 < (after - before).abs().max() < 5e-3) == (train_layers is None)  # at lr, not at head_lr
+    shutil.rmtree(folder)
+    assert_same_vectors(run, run / "model")
+
+
+@pytest.mark.pretrained
+@pytest.mark.parametrize("name", ["sentence-transformers/all-MiniLM-L6-v2"])
+def test_a_model_from_the_hub(name):
+    assert_same_vectors(name)
+
+
+@pytest.mark.parametrize(
+    ("file", "change", "complaint"),
+    [
+        ("modules.json", lambda m: [*m, {"path": "3", "type": "sentence_transformers.models.LSTM"}], "models.LSTM"),
+        ("modules.json", lambda m: [m[0] | {"type": "custom_st.Transformer"}, *m[1:]], "custom_st.Transformer"),
+        ("modules.json", lambda m: m[:1], "no Pooling"),
+        ("modules.json", lambda m: [*m[:2], m[2] | {"path": "gone"}], "lacks gone/config.json"),
+        ("1_Pooling/config.json", lambda c: c | {"pooling_mode": "attention"}, "attention pooling"),
+        ("2_Dense/config.json", lambda c: c | {"activation_function": "os.system"}, "2_Dense.*os.system"),
+        ("2_Dense/config.json", lambda c: c | {"out_features": 9}, "2_Dense"),
+    ],
+)
+def test_a_module_that_cannot_be_applied_is_refused_by_name(published, file, change, complaint):
+    folder = published(after=[modules.Dense(32, 8)])
+    edit(folder / file, change)
+    with pytest.raises(InputError, match=complaint):
+        semtasks.load(folder, task="sim")
+
+
+@pytest.mark.parametrize(
+    ("status", "listed", "absent"), [(404, None, True), (403, [], True), (403, ["a.json"], False), (403, None, False)]
+)
+def test_a_file_counts_as_absent_only_if_the_hub_says_so(tmp_path, monkeypatch, status, listed, absent):
+    from huggingface_hub import constants, hf_api
+
+    def hub(path, _):
+        if path.startswith("/api/") and listed is not None:
+            files = [{"rfilename": name} for name in ["config.json", *listed]]
+            return 200, json.dumps({"id": "own/model", "siblings": files}).encode()
+        return status, b"", {"X-Error-Code": "EntryNotFound"} if status == 404 else {}
+
+    with serve(hub) as url:
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+        monkeypatch.setattr(constants, "ENDPOINT", url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")
+        monkeypatch.setattr(hf_api.api, "endpoint", url)
+        if absent:
+            assert Pretrained.find("own/model").file("a.json") is None
+        else:
+            with pytest.raises(SemtasksError, match=r"can't download a\.json"):
+                Pretrained.find("own/model").file("a.json")
+
+
+@pytest.mark.parametrize("head", ["classifier", "cloze", "cross", "bi"])
+@pytest.mark.parametrize("fault", ["missing", "renamed", "reshaped"])
+def test_a_checkpoint_that_lacks_encoder_weights_is_refused(tiny, tmp_path, head, fault):
+    folder, name = shutil.copytree(tiny(), tmp_path / "model"), "bert.encoder.layer.1.output.dense.weight"
+    stored = {key: value.clone() for key, value in load_file(folder / "model.safetensors").items()}
+    stored = {
+        "missing": {key: value for key, value in stored.items() if key != name},
+        "renamed": {f"module.wrapped.{key}": value for key, value in stored.items()},
+        "reshaped": stored | {name: stored[name][:5]},
+    }[fault]
+    save_file(stored, folder / "model.safetensors", {"format": "pt"})
+    with pytest.raises(InputError, match=r"lacks \d+ of its encoder's 37 weights"):
+        load_head(head, folder)
+
+
+def test_no_kernel_is_ever_asked_of_the_hub(tiny, tmp_path, monkeypatch):
+    folder, asked = shutil.copytree(tiny("albert"), tmp_path / "model"), []
+    edit(folder / "config.json", lambda config: config | {"attn_implementation": "someone/flash-attention"})
+    plain = transformers.PreTrainedModel.set_use_kernels
+    monkeypatch.setattr(
+        transformers.PreTrainedModel,
+        "set_use_kernels",
+        lambda self, use, *a, **k: asked.append(use) or plain(self, use, *a, **k),
+    )
+    head = load_head("cloze", folder).train()
+    assert head.losses(head.encode(read(QUESTIONS)[:1])).isfinite().all()
+    assert asked and not any(asked)
+    assert head.encoder.model.config._attn_implementation == "sdpa"
