@@ -44,30 +44,45 @@ class Forms:
     @contextmanager
     def training(self, *, keep_states: bool) -> Iterator[None]:
         encoder, runtime = self._encoder, self._encoder.runtime
-        forms = {slot: runtime.trainable(layer) for slot, layer in self._plain.items()}
-        if runtime.frozen and (
-            frozen := {s: layer for s, layer in self._plain.items() if not layer.weight.requires_grad}
-        ):
-            packer = self._packer(runtime.frozen, frozen)
-            forms |= {slot: packer(layer) for slot, layer in frozen.items()}
-            if keep_states and encoder.adapter and runtime.device.type in _KEPT_SHARE:
-                encoder.frozen_states = FrozenStates(int(runtime.memory * _KEPT_SHARE[runtime.device.type]))
+        frozen = self._cheapest(trained=False)
+        if frozen and keep_states and encoder.adapter and runtime.device.type in _KEPT_SHARE:
+            encoder.frozen_states = FrozenStates(int(runtime.memory * _KEPT_SHARE[runtime.device.type]))
         try:
-            with _swapped(forms):
+            with _swapped({slot: runtime.trainable(layer) for slot, layer in self._plain.items()} | frozen):
                 yield
         finally:
             encoder.frozen_states = None
 
     @contextmanager
+    def fitting(self) -> Iterator[None]:
+        """Within `training`, before its first step: no layer needs a gradient yet, so all run as frozen ones do."""
+        with _swapped(self._cheapest(trained=True)):
+            yield
+
+    @contextmanager
     def predicting(self) -> Iterator[None]:
         """Within `training`: compute as a loaded model will, so that the dev scores are the saved run's."""
-        encoder, packer = self._encoder, self._packer(self._encoder.runtime.precision, self._plain)
-        kept, encoder.frozen_states = encoder.frozen_states, None
+        packer = self._packer(self._encoder.runtime.precision, self._plain)
+        with self._keeping_nothing(), _swapped({slot: packer(layer) for slot, layer in self._plain.items()}):
+            yield
+
+    @contextmanager
+    def _keeping_nothing(self) -> Iterator[None]:
+        kept, self._encoder.frozen_states = self._encoder.frozen_states, None
         try:
-            with _swapped({slot: packer(layer) for slot, layer in self._plain.items()}):
-                yield
+            yield
         finally:
-            encoder.frozen_states = kept
+            self._encoder.frozen_states = kept
+
+    def _cheapest(self, *, trained: bool) -> dict[Slot, nn.Module]:
+        """The frozen layers, or the others, in the runtime's precision for layers without gradients."""
+        precision = self._encoder.runtime.frozen
+        layers = {slot: layer for slot, layer in self._plain.items() if layer.weight.requires_grad == trained}
+        if not (precision and layers):
+            return {}
+        with self._keeping_nothing(), _swapped(layers):  # plain, so that the packer can watch them
+            packer = self._packer(precision, layers)
+        return {slot: packer(layer) for slot, layer in layers.items()}
 
     def _packer(self, precision: str, layers: Mapping[Slot, nn.Linear]) -> Packer:
         return PRECISIONS[precision].packer(list(layers.values()), self._run_samples)

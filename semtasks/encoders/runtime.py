@@ -126,7 +126,7 @@ class Runtime:
     precision: str = "fp32"
     processes: Processes = ALONE
     frozen: str | None = None
-    """In training, the precision of frozen layers, which then lose their dropout. None runs them like the others."""
+    """In training, the precision of layers that need no gradient, which lose their dropout. None runs all alike."""
 
     @classmethod
     def choose(
@@ -163,7 +163,9 @@ class Runtime:
         return name if self.processes.count == 1 else f"{self.processes.count} x {name}"
 
     def describe(self, frozen: str | None = None) -> str:
-        cheaper = f", its frozen layers in {PRECISIONS[frozen].words}" if frozen and frozen != self.precision else ""
+        cheaper = (
+            f" ({PRECISIONS[frozen].words} where no gradient is needed)" if frozen and frozen != self.precision else ""
+        )
         return f"{self.where} in {PRECISIONS[self.precision].words}{cheaper}"
 
     __str__ = describe

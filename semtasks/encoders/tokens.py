@@ -3,13 +3,16 @@
 import hashlib
 import json
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tokenizers import Tokenizer
 from transformers import PreTrainedTokenizerFast
 
 Ids = list[int]
+_LETTERS = 6
+"""More than most text has to a token."""
+_MARGIN = 16
 
 
 class Tokens(NamedTuple):
@@ -58,13 +61,19 @@ class Vocabulary:
         """Without special tokens; with `most`, only so many from the start."""
         distinct = list(dict.fromkeys(texts))
         encoded: dict[str, Ids] = {}
-        for at in range(0, len(distinct), 64):
-            group = distinct[at : at + 64]
-            for text, found in zip(
-                group, self._backend.encode_batch_fast(group, add_special_tokens=False), strict=True
-            ):
-                encoded[text] = [token for token in found.ids[:most] if token not in self._special]
+        if most:
+            # Most of a long article is never read. Its opening gives the same ids, except just where it was cut.
+            long = [text for text in distinct if len(text) > 1.2 * _LETTERS * (most + _MARGIN)]
+            openings = self._encode([text[: _LETTERS * (most + _MARGIN)].rpartition(" ")[0] for text in long])
+            encoded = {text: ids[:most] for text, ids in zip(long, openings, strict=True) if len(ids) >= most + _MARGIN}
+        rest = [text for text in distinct if text not in encoded]
+        encoded |= {text: ids[:most] for text, ids in zip(rest, self._encode(rest), strict=True)}
         return [encoded[text] for text in texts]
+
+    def _encode(self, texts: list[str]) -> Iterator[Ids]:
+        for at in range(0, len(texts), 64):
+            for found in self._backend.encode_batch_fast(texts[at : at + 64], add_special_tokens=False):
+                yield [token for token in found.ids if token not in self._special]
 
     def overhead(self, count: int) -> int:
         """The special tokens around `count` texts."""

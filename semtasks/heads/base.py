@@ -123,6 +123,11 @@ class Head(nn.Module, ABC, Generic[R, Detail]):
         raise InputError(f"the {self.settings.head} head makes no vector of an article; the bi head does")
 
     @property
+    def has_first_fit(self) -> bool:
+        """Whether `fit` will run the encoder over many rows, which is then worth preparing it for."""
+        return False
+
+    @property
     def keeps_vectors(self) -> bool:
         """Whether it remembers the encoder's results in training by itself."""
         return False

@@ -120,7 +120,8 @@ class BiHead(SimilarityHead[Surface]):
     def _inputs(self, articles: Iterable[Article]) -> list[Tokens]:
         room, tail = self.settings.max_length - self.vocabulary.overhead(1), self.settings.tail
         texts = [self.pooling.text(self.text(article)) for article in articles]
-        return [self.vocabulary.join(head_and_tail(ids, room, tail)) for ids in self.vocabulary.encode(texts)]
+        encoded = self.vocabulary.encode(texts, None if tail else room)
+        return [self.vocabulary.join(head_and_tail(ids, room, tail)) for ids in encoded]
 
     def encode(self, records: Sequence[Pair]) -> list[Example[Surface]]:
         inputs = self._inputs(article for record in records for article in (record.first, record.second))
@@ -164,6 +165,10 @@ class BiHead(SimilarityHead[Surface]):
         return 2.5 - 1.6 * torch.tanh(evidence @ self.own["weights"][: self.width].T / 2)
 
     @property
+    def has_first_fit(self) -> bool:
+        return not self.restored and (self.settings.features or self.settings.centre or self.settings.topics)
+
+    @property
     def keeps_vectors(self) -> bool:
         return self.settings.train_layers == 0
 
@@ -177,8 +182,7 @@ class BiHead(SimilarityHead[Surface]):
         super().train(mode)
         if self.keeps_vectors:
             self.encoder.eval()  # without dropout, an article's vector stays the same
-        if mode:
-            self._recent.clear()  # the weights are about to change
+        self._recent.clear()  # the weights, or the precision that they run in, are about to change
         return self
 
     def _remembered(self, inputs: Sequence[Tokens], batch_size: int, tick: Tick) -> Tensor:
@@ -211,8 +215,7 @@ class BiHead(SimilarityHead[Surface]):
                 for window in windows(examples, 2048):
                     vectors = self._of_pairs(window, 32, meter.advance).cpu()
                     self._vectors.update(zip((tokens.key for tokens in all_inputs(window)), vectors, strict=True))
-            self._recent.clear()  # they may be in a cheaper precision than predictions are
-        if self.restored or not (settings.features or settings.centre or settings.topics):
+        if not self.has_first_fit:
             return
         surfaces = [example.detail for example in examples]
         within, across = ([at for at, pair in enumerate(surfaces) if pair.across == kind] for kind in (False, True))

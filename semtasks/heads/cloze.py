@@ -188,10 +188,14 @@ class ClozeHead(ChoiceHead[Gap]):
     def outputs(self, examples: Sequence[Example[Gap]]) -> Tensor:
         return self._scores(self._evidence(examples), examples)
 
+    @property
+    def has_first_fit(self) -> bool:
+        return not self.restored and (self.settings.features or self.settings.answer_prior)
+
     def fit(self, examples: Sequence[Example[Gap]]) -> None:
         if self.settings.answer_prior:
             self._count_answers(example.detail for example in examples)
-        if self.restored or not (self.settings.features or self.settings.answer_prior):
+        if not self.has_first_fit:
             return
         sample = first_fit.spread(examples, self.settings.first_fit)
 

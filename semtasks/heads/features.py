@@ -79,7 +79,7 @@ class Profiler:
         """Each word without accents, and its weight: 0 for the commonest, 1 from a few pieces on."""
         if len(self._known) > 100_000:
             self._known.clear()
-        new = list(set(words) - self._known.keys())
+        new = [word for word in set(words) if word not in self._known]
         for word, pieces in zip(new, self._vocabulary.encode([f" {word}" for word in new]), strict=True):
             information = sum(math.log(piece + 1) for piece in pieces)
             self._known[word] = (_fold(word), min(max(information - 6, 0), 7) / 7)

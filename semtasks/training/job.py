@@ -3,7 +3,7 @@
 import json
 import platform
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -70,7 +70,7 @@ def train(
         model_revision=revision,
         device=runtime.where,
         precision=runtime.precision,
-        frozen_precision=runtime.frozen if head.encoder.frozen_layers else None,
+        frozen_precision=runtime.frozen if head.encoder.frozen_layers or head.has_first_fit else None,
         micro_batches=earlier.micro_batches if earlier else 0,
     )
     writers: dict[Path, Callable[[Path], object]] = {folder.model: head.save}
@@ -84,7 +84,8 @@ def train(
             _rerank(corpus, reranker, runtime, folder.checkpoints / "reranked.json")
         examples = Examples(head, corpus.train)
         with forms.training(keep_states=not head.keeps_vectors):
-            head.fit(examples)
+            with forms.fitting() if head.has_first_fit else nullcontext():
+                head.fit(examples)
             until_the_end.enter_context(stop.listening())  # from here on, there is work to save
             with only_used_rows(head.encoder.model, examples.token_ids):
                 progress = run_steps(head, forms, corpus, examples, folder, record, options, stop)

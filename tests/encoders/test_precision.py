@@ -162,8 +162,9 @@ def test_bfloat16_gradients_point_where_float32s_do(tiny, architecture, name):
     for precision in ("fp32", "bf16"):
         torch.manual_seed(0)
         head = load_head(name, tiny(architecture), Runtime(CPU, precision)).train(architecture == "bert")
-        found = loss_and_gradients(head, head.encode(read(DEV[name])[:4]))[1]
-        gradients.append(torch.cat([value.flatten() for value in found.values()]))
+        # Of the scores, since an untrained loss's gradient is the small difference of five nearly equal ones.
+        head.outputs(head.encode(read(DEV[name])[:4])).sum().backward()
+        gradients.append(torch.cat([value.grad.flatten() for value in head.parameters() if value.grad is not None]))
     assert gradients[1].dtype == torch.float32
     assert not torch.equal(*gradients)
     assert torch.cosine_similarity(*gradients, dim=0) > 0.99

@@ -74,3 +74,16 @@ def test_real_tokenizers_take_special_tokens_as_text_and_agree_otherwise(name):
     )
     texts = ["Héllo,  wörld 上海!", "A second text."]
     assert vocabulary.join(*vocabulary.encode(texts)).ids == tokenizer(*texts).input_ids
+
+
+@pytest.mark.parametrize("name", [None, pytest.param("distilbert/distilroberta-base", marks=pytest.mark.pretrained)])
+@given(
+    st.lists(
+        st.sampled_from(["the ", "bridge", " was", "  ", "\n", ". ", "上海", "é", "<mask>", "extraordinarily "]),
+        min_size=30,
+    ),
+    st.integers(1, 40),
+)
+def test_tokenising_only_a_texts_opening_changes_no_id(tiny, name, words, most):
+    vocabulary, text = cached_head("cross", name or tiny()).vocabulary, "".join(words * 6)
+    assert vocabulary.encode([text], most) == [vocabulary.encode([text])[0][:most]]

@@ -23,6 +23,7 @@ CPU = torch.device("cpu")
 @pytest.fixture
 def job(tiny):
     settings = {"head": "cloze", "features": True, "first_fit": 10, "train_layers": 1, "epochs": 3, "lr": 1e-3}
+    settings["batch_size"] = 8
     return {"train": QUESTIONS, "dev": QUESTIONS_DEV, "model": tiny(), "max_length": 96, "keep": "last"} | settings
 
 
