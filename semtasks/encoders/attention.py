@@ -15,7 +15,7 @@ from semtasks.encoders.dropout import dropout
 
 _BLOCK = 64
 Band = tuple[slice, slice, Tensor | None]
-"""A run of queries, the keys within its reach, and the mask among those."""
+"""A run of queries, the keys within its reach, and a mask to add to their scores."""
 
 
 class Layout:
@@ -84,7 +84,7 @@ class OneByOne(Attention):
         for start in range(0, len(places), _BLOCK):
             block = places[start : start + _BLOCK]
             low, high = max(block.min() - window, 0), min(block.max() + window + 1, count)
-            near = np.abs(block[:, None] - np.arange(low, high)) <= window
+            near = np.where(np.abs(block[:, None] - np.arange(low, high)) <= window, 0, -np.inf).astype(np.float32)
             bands.append((slice(start, start + _BLOCK), slice(low, high), torch.from_numpy(near)))
         return bands
 
@@ -105,12 +105,12 @@ class OneByOne(Attention):
         return torch.cat(outputs).flatten(1)
 
 
-def _mix(query: Tensor, key: Tensor, value: Tensor, allowed: Tensor | None, rate: float) -> Tensor:
+def _mix(query: Tensor, key: Tensor, value: Tensor, penalty: Tensor | None, rate: float) -> Tensor:
     if not rate:
-        return scaled_dot_product_attention(query[None], key[None], value[None], allowed)[0]
+        return scaled_dot_product_attention(query[None], key[None], value[None], penalty)[0]
     scores = (query * query.shape[-1] ** -0.5) @ key.mT
-    if allowed is not None:
-        scores = scores.masked_fill(~allowed, -torch.inf)
+    if penalty is not None:
+        scores = scores + penalty
     return dropout(scores.softmax(-1), rate, True) @ value
 
 

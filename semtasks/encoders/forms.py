@@ -9,6 +9,7 @@ from torch import nn
 from semtasks.data.reading import DataFile
 from semtasks.data.records import Task
 from semtasks.data.samples import SAMPLES
+from semtasks.encoders.allocator import release_freed_memory
 from semtasks.encoders.encoder import Encoder
 from semtasks.encoders.frozen_states import FrozenStates
 from semtasks.encoders.pretrained import length_limit
@@ -40,6 +41,7 @@ class Forms:
         while self._plain:
             slot, layer = self._plain.popitem()
             setattr(*slot, packer(layer))
+            release_freed_memory()
 
     @contextmanager
     def training(self, *, keep_states: bool) -> Iterator[None]:

@@ -53,7 +53,7 @@ class ModernBert(Adapter["ModernBertEncoderLayer"]):
             first, second = sin.chunk(2, -1)
             known[kind] = cos, torch.cat([-first, second], -1)
         cos, sin = known[kind]
-        return torch.addcmul(vectors * cos, vectors.roll(vectors.shape[2] // 2, 2), sin).to(vectors.dtype)
+        return (vectors.roll(vectors.shape[2] // 2, 2).float().mul_(sin).addcmul_(vectors, cos)).to(vectors.dtype)
 
     @staticmethod
     def feed_forward(layer: "ModernBertEncoderLayer", gathered: Tensor, states: Tensor) -> Tensor:
@@ -63,7 +63,8 @@ class ModernBert(Adapter["ModernBertEncoderLayer"]):
         else:
             states = linear(own.Wo, gathered, add=states)
         inner, gate = mlp.Wi(layer.mlp_norm(states)).chunk(2, -1)
-        return linear(mlp.Wo, dropout(mlp.act(inner) * gate, mlp.drop.p, layer.training), add=states)
+        gated = mlp.act(inner) * gate if inner.requires_grad else mlp.act(inner).mul_(gate)
+        return linear(mlp.Wo, dropout(gated, mlp.drop.p, layer.training), add=states)
 
     def normalise(self, states: Tensor) -> Tensor:
         return self._base.final_norm(states)

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self, cast
 from unittest.mock import patch
@@ -18,6 +19,7 @@ from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig, PreTrained
 from transformers.models.auto.auto_factory import _BaseAutoModelClass
 
 from semtasks import registry
+from semtasks.encoders.allocator import release_freed_memory
 from semtasks.encoders.chatter import quiet
 from semtasks.errors import InputError, SemtasksError, first_line, listing, quote
 
@@ -39,6 +41,8 @@ class Pretrained:
     """The repository's commit to read, if not its newest."""
     plain_pooling: bool = False
     """For a run that release 1 began, which knew only mean and first-token pooling of a sentence encoder's modules."""
+    map_vocabulary: bool = False
+    """Leave the embeddings in their file, so that only the rows that are used take memory."""
 
     @classmethod
     def find(cls, name: str) -> Self:
@@ -122,7 +126,9 @@ class Pretrained:
     def model(self, kind: AutoModel, config: PreTrainedConfig) -> tuple[PreTrainedModel, set[str]]:
         """The model in float32, and the names of its pooler's and task head's weights that the checkpoint lacks."""
         options = {"output_loading_info": True, "ignore_mismatched_sizes": True, "use_kernels": False}
-        with _PATCHING, patch("transformers.modeling_utils.safe_open", _open_unmapped):
+        opener = partial(_WeightsFile, map_vocabulary=self.map_vocabulary)
+        release_freed_memory()
+        with _PATCHING, patch("transformers.modeling_utils.safe_open", opener):
             loaded = self._load(kind, config=config, dtype=torch.float32, **options)
         model, report = cast("tuple[PreTrainedModel, dict[str, set[str]]]", loaded)
         new = {*report["missing_keys"], *(entry[0] for entry in report["mismatched_keys"])}
@@ -134,8 +140,12 @@ class Pretrained:
                 f"them in other shapes: {listing(lacking, 3)}. Download or save it again"
             )
         # The last digit of a product depends on where its weights lie in memory. torch aligns its own copies alike.
+        looked_up = None if model.get_output_embeddings() else model.get_input_embeddings().weight
         for parameter in model.parameters():
-            parameter.data = parameter.data.clone()
+            if parameter is not looked_up:
+                parameter.data = parameter.data.clone()
+            if parameter.ndim > 1:
+                release_freed_memory()
         return model, new
 
     @contextmanager
@@ -164,9 +174,20 @@ class Pretrained:
             ) from error
 
 
-def _open_unmapped(file: str, framework: str, device: str = "cpu", **_: object) -> safetensors.safe_open:
-    """Mapped weights would go on reading their file, and while being copied they would take twice the memory."""
-    return safetensors.safe_open(file, framework, device, backend="pread")
+class _WeightsFile:
+    """In place of `safe_open`. Mapped weights would go on reading their file, and take twice the memory once packed."""
+
+    def __init__(self, file: str, framework: str, *, map_vocabulary: bool, device: str = "cpu", **_: object) -> None:
+        self._read = safetensors.safe_open(file, framework, device, backend="pread")
+        self._vocabulary = safetensors.safe_open(file, framework, device) if map_vocabulary else self._read
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._read, name)
+
+    def get_slice(self, key: str) -> object:
+        return (
+            self._vocabulary if key.endswith(("word_embeddings.weight", "tok_embeddings.weight")) else self._read
+        ).get_slice(key)
 
 
 def first_position(config: PreTrainedConfig) -> int:

@@ -1,9 +1,7 @@
 """The one place that knows the device, the precision, and the kernels that go with them."""
 
-import ctypes
 import os
 import re
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,7 +12,7 @@ from torch import nn
 
 from semtasks import console
 from semtasks.data.options import check_choice
-from semtasks.encoders import int8, kernels
+from semtasks.encoders import allocator, int8, kernels
 from semtasks.encoders.processes import ALONE, Processes
 from semtasks.errors import InputError
 
@@ -94,11 +92,8 @@ def claim_device(name: str, processes: Processes = ALONE) -> torch.device:
         torch.cuda.set_device(device)
         if processes.count == 1 and (count := torch.cuda.device_count()) > 1:
             console.note(f"Using 1 of {count} GPUs. For all: torchrun --nproc-per-node {count} -m semtasks ...")
-    elif sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        # glibc hands each freed activation back to the system, and faulting it in again can take a sixth of a pass.
-        trim_threshold, mmap_max = -1, -4
-        mallopt(trim_threshold, 2**31 - 1)
-        mallopt(mmap_max, 0)
+    else:
+        allocator.keep_freed_memory()
     return device
 
 

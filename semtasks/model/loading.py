@@ -1,6 +1,8 @@
 """`load`, and the same for a command. torch is imported only once the arguments have passed their checks."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from semtasks import console
@@ -45,7 +47,9 @@ def load(
         pandas.DataFrame([{"id": ""}]).to_dict("records")  # it imports more when first used, which a call must not
         target = choose_device(device_for(device, precision))
         with torch.random.fork_rng(devices=[]):  # a new pooler or task head draws its weights
-            return _load(members, lambda old: Runtime.choose(target, precision, release_1=old), batch_size, ())
+            return _load(
+                members, lambda old: Runtime.choose(target, precision, release_1=old), batch_size, (), lasting=True
+            )
 
 
 def load_for_command(
@@ -64,17 +68,24 @@ def load_for_command(
     from semtasks.encoders.runtime import Runtime, claim_for_predicting
 
     target, precision = claim_for_predicting(device, precision, int8, processes)
-    return _load(members, lambda old: Runtime.choose(target, precision, processes, release_1=old), batch_size, records)
+    choose = partial(Runtime.choose, target, precision, processes)
+    return _load(members, lambda old: choose(release_1=old), batch_size, records, lasting=False)
 
 
 def _load(
-    members: Sequence[Member], choose: Callable[[bool], "Runtime"], batch_size: int, records: Iterable[Record]
+    members: Sequence[Member],
+    choose: Callable[[bool], "Runtime"],
+    batch_size: int,
+    records: Iterable[Record],
+    *,
+    lasting: bool,
 ) -> "Model":
+    """A `lasting` model owns all its weights, so that its files may change or go."""
     from semtasks.encoders.batching import windows
     from semtasks.model.model import Model
 
     runtimes = [choose(bool(member.record and member.record.from_release_1)) for member in members]
-    heads = [_open(member) for member in members]
+    heads = [_open(member, lasting) for member in members]
     for window in windows(records):
         for head in heads:
             head.check(window)
@@ -84,11 +95,11 @@ def _load(
     return Model(scorers, batch_size)
 
 
-def _open(member: Member) -> "Head":
+def _open(member: Member, lasting: bool) -> "Head":
     from semtasks.heads import head_class
     from semtasks.heads.base import open_head, source_of
 
-    settings, source = member.settings, source_of(member.name)
+    settings, source = member.settings, replace(source_of(member.name), map_vocabulary=not lasting)
     if member.length_is_open:
         settings = settings.model_copy(update={"max_length": head_class(settings.head).untrained_length(source)})
     return open_head(settings, source)

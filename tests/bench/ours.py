@@ -8,8 +8,11 @@ import torch
 import semtasks
 from semtasks.augment.bertscore import Reranker
 from semtasks.encoders import kernels
+from semtasks.encoders.processes import ALONE
 from semtasks.encoders.runtime import PRECISIONS, Runtime, claim_device
 from semtasks.heads.base import open_head
+from semtasks.model.loading import load_for_command
+from semtasks.model.members import describe
 from semtasks.training.train import choose_settings
 from tests.bench.turns import each_call, each_step, read
 
@@ -32,8 +35,9 @@ def train(job, turn):
 
 
 def _load(job):
-    claim_device(job.device)  # as the commands do
-    return semtasks.load(job.run, task="sim", max_length=job.length, device=job.device, precision=job.precision)
+    """As the commands load it."""
+    members, how = describe(job.run, "sim", None, job.length, None), {"device": job.device, "precision": job.precision}
+    return load_for_command(members, (), ALONE, int8=False, batch_size=32, **how)
 
 
 def predict(job, turn):

@@ -43,7 +43,7 @@ def gap(ours, peer):
 
 def at_its_best(peer, job, variants):
     """The job with the fastest of the peer's settings, by a short heat."""
-    heats = race([(peer, job | variant) for variant in variants], 3)
+    heats = race([(peer, job | variant) for variant in variants], 2)
     totals = [sum(turn.seconds for turn in turns) for turns in heats]
     return job | variants[totals.index(min(totals))]
 
@@ -95,7 +95,7 @@ class Bench:
         limit = [] if precision == "int8" else [("ours.matrix_rate", job)]
         ours, theirs, *rates = race([("ours.predict", job), (peer, best), *limit], self.options.repeats)
         how = ", ".join([name, *([Path(best["graph"]).stem] if "graph" in best else []), f"batch {best['batch']}"])
-        show(f"Predicting, {precision}", how, ours, theirs, next(iter(rates), ()), gap(ours, theirs))
+        show(f"Predicting, {precision}", how, ours, theirs, next(iter(rates), ()), gap(ours, theirs) if limit else "")
 
     def _predict_against_onnx(self, precision):
         if not self.gpu:
