@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from forked import two_ranks
 from helpers import PAIRS, PAIRS_DEV, QUESTIONS, QUESTIONS_DEV, largest_difference, rows_of, save
 
 from semtasks.runs.folder import RunFolder
@@ -66,6 +67,7 @@ def test_two_processes_match_one_on_the_same_global_batch(cli, tiny, tmp_path, l
         [value for e in RunFolder(run).record().epochs for value in (e.loss, e.dev)] for run in (one, two)
     )
     assert together == pytest.approx(alone, abs=1e-3)
-    in_two_processes(launch, "predict", seven, "--model", two, "--out", tmp_path / "p.csv")
+    ended = two_ranks(["predict", seven, "--model", two, "--out", tmp_path / "p.csv", "--device", "cpu"], tmp_path)
+    assert [status for status, _ in ended] == [0, 0]
     assert len(rows_of(tmp_path / "p.csv")) == 7
     assert rows_of(tmp_path / "p.csv") == rows_of(two / "dev_predictions.csv")
