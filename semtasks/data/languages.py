@@ -1,0 +1,67 @@
+"""Which language a label means, be it a code (de, deu, ger), a name (German) or a regional tag (pt-BR)."""
+
+import functools
+import re
+
+_TWO_CODES = re.compile("([a-z]{2,3})[-_]([a-z]{2,3})", re.IGNORECASE)
+
+
+@functools.lru_cache(maxsize=1024)
+def code(label: str) -> str:
+    """The language's shortest code, without region or script. An unknown label comes back in lower case."""
+    label = label.strip()
+    if not label:
+        return ""
+
+    import langcodes
+
+    first = re.split("[-_]", label)[0]
+    try:
+        found = langcodes.Language.get(first) if langcodes.tag_is_valid(first) else langcodes.find(label)
+    except LookupError:
+        return label.lower()
+    return found.prefer_macrolanguage().language or label.lower()
+
+
+def same_language(a: str, b: str) -> bool:
+    return a == b or code(a) == code(b)
+
+
+def english_name(label: str) -> str:
+    import langcodes
+
+    return langcodes.Language.get(code(label)).language_name() if langcodes.tag_is_valid(code(label)) else label
+
+
+def script(label: str) -> str:
+    """The script that the label names or implies, such as Latn, or Hant for zh-TW."""
+    import langcodes
+
+    tag = label if langcodes.tag_is_valid(label) else code(label)
+    return (langcodes.Language.get(tag).maximize().script or "") if langcodes.tag_is_valid(tag) else ""
+
+
+@functools.lru_cache(maxsize=1024)
+def of_pair(label: str) -> tuple[str, str, bool]:
+    """Both articles' languages from a pair's one label, and whether the label could also mean something else.
+
+    de-en is two languages and en-us one. pt-br could be Portuguese and Breton, but Portuguese is spoken in Brazil.
+    """
+    codes = _TWO_CODES.fullmatch(label)
+    if not codes or (codes[1].islower() and codes[2].isupper()):
+        return label, label, False
+
+    import langcodes
+
+    first, second = codes[1].lower(), codes[2].lower()
+    if not (langcodes.tag_is_valid(first) and langcodes.tag_is_valid(second)):
+        return label, label, False
+    region = langcodes.Language.make(territory=second.upper())
+    local = region.maximize().language
+    # Many in Germany speak English, but en-de is a pair: de is also the language of that country.
+    if len(second) == 2 and region.is_valid() and local != second:
+        # French in Canada rivals Catalan in speakers, so fr-ca is a region. English in Argentina is far behind Arabic.
+        speakers = langcodes.Language.make(language=first, territory=region.territory).speaking_population()
+        if local == first or 4 * speakers > langcodes.Language.get(second).speaking_population():
+            return label, label, True
+    return first, second, False
