@@ -5,12 +5,12 @@ import gzip
 import io
 import json
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from semtasks import console
 from semtasks.data import cells
@@ -18,6 +18,7 @@ from semtasks.data.options import PathName
 from semtasks.errors import InputError, SemtasksError, first_line
 
 PARTIAL = ".partial"
+_LOCK = f".lock{PARTIAL}"
 _FORMATS = (".csv", ".tsv", ".jsonl", ".json")
 _NOT_WRITTEN = (".xlsx", ".xls", ".parquet", ".zip")
 
@@ -26,18 +27,19 @@ _NOT_WRITTEN = (".xlsx", ".xls", ".parquet", ".zip")
 def atomic(path: PathName) -> Iterator[Path]:
     """Yields a temporary path to write to, which replaces `path` only if the block succeeds."""
     target = Path(path).resolve()
-    temporary = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}{PARTIAL}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        yield temporary
-        for written in temporary.rglob("*") if temporary.is_dir() else [temporary]:
-            if written.is_file():
-                written.chmod(_usual_mode(target.parent))  # safetensors makes files that only their owner can read
-                with written.open("rb+") as file:
-                    os.fsync(file.fileno())
-        if target.is_file():
-            shutil.copymode(target, temporary)
-        temporary.replace(target)
+        _sweep(target)
+        with _claimed(target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}{PARTIAL}")) as temporary:
+            yield temporary
+            for written in temporary.rglob("*") if temporary.is_dir() else [temporary]:
+                if written.is_file():
+                    written.chmod(_usual_mode(target.parent))  # safetensors makes files that only their owner can read
+                    with written.open("rb+") as file:
+                        os.fsync(file.fileno())
+            if target.is_file():
+                shutil.copymode(target, temporary)
+            temporary.replace(target)
     except Exception as error:
         # safetensors reports a failed write with an exception of its own.
         if not isinstance(error, OSError) and "os error" not in str(error):
@@ -46,8 +48,34 @@ def atomic(path: PathName) -> Iterator[Path]:
             f"could not write {path} ({getattr(error, 'strerror', '') or first_line(error)}); anything that was "
             "there is unchanged. Free some space or write elsewhere"
         ) from error
+
+
+@contextmanager
+def _claimed(temporary: Path) -> Iterator[Path]:
+    """Holds a lock beside `temporary`, and then removes both. The system frees a lock when its process dies."""
+    from filelock import FileLock
+
+    marker = temporary.with_suffix(_LOCK)
+    lock = FileLock(marker, timeout=0)
+    with suppress(NotImplementedError):  # a file system without locks
+        lock.acquire()
+    try:
+        yield temporary
     finally:
         remove(temporary)
+        lock.release()
+        marker.unlink(missing_ok=True)
+
+
+def _sweep(target: Path) -> None:
+    """Remove what killed writers of `target` left behind."""
+    leftover = re.compile(rf"(\.{re.escape(target.name[:100])}\.[0-9a-f]{{8}})(\.lock)?{re.escape(PARTIAL)}")
+    with suppress(OSError):
+        stems = {match[1] for path in target.parent.iterdir() if (match := leftover.fullmatch(path.name))}
+        for stem in stems:
+            # The lock times out, which is an OSError, while its writer is alive.
+            with suppress(OSError), _claimed(target.with_name(stem + PARTIAL)):
+                pass
 
 
 def _usual_mode(folder: Path) -> int:
@@ -100,13 +128,15 @@ def table_format(path: PathName, default: str = ".csv") -> str:
     return suffix if suffix in _FORMATS else default
 
 
-def write_rows(path: PathName, header: Sequence[str], rows: Iterable[Mapping[str, Any]], default: str = ".csv") -> int:
+def write_rows(
+    path: PathName, header: Sequence[str], rows: Iterable[Mapping[str, object]], default: str = ".csv"
+) -> int:
     """Stream rows into the format that the name asks for, and count them."""
     kind, count = table_format(path, default), 0
     if not console.is_main_process():
         return sum(1 for _ in rows)  # making the rows is this process's share of the work
     with atomic(path) as temporary, temporary.open("wb") as raw:
-        binary: Any = gzip.GzipFile("", "wb", fileobj=raw, mtime=0) if str(path).lower().endswith(".gz") else raw
+        binary = gzip.GzipFile("", "wb", fileobj=raw, mtime=0) if str(path).lower().endswith(".gz") else raw
         with io.TextIOWrapper(binary, "utf-8", "backslashreplace", newline="") as file:
             if kind in (".csv", ".tsv"):
                 writer = csv.writer(file, delimiter="," if kind == ".csv" else "\t", lineterminator="\n")
@@ -124,7 +154,7 @@ def write_rows(path: PathName, header: Sequence[str], rows: Iterable[Mapping[str
     return count
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: object) -> object:
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     if not isinstance(value, str):
