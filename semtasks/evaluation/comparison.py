@@ -7,7 +7,7 @@ import numpy as np
 from semtasks.data.gold import read_gold
 from semtasks.data.options import LabelStyle, PathName, ReadOptions
 from semtasks.data.reading import DataFile
-from semtasks.data.records import Task
+from semtasks.data.records import Scale, Task
 from semtasks.errors import InputError
 from semtasks.evaluation import metrics
 from semtasks.evaluation.predictions import PredictionsFile
@@ -22,7 +22,8 @@ class Comparison:
     b: float
     difference: float
     """A's score minus B's."""
-    ci95: metrics.Interval
+    ci95: metrics.Interval | None
+    """None where there are too few rows to resample."""
     p: float
     mcnemar_p: float | None
     better: str | None
@@ -36,6 +37,7 @@ def compare(
     *,
     resamples: int = 10_000,
     seed: int = 42,
+    scale: str | None = None,
     prediction_labels: LabelStyle = "auto",
     read: ReadOptions | None = None,
 ) -> Comparison:
@@ -43,7 +45,7 @@ def compare(
     if resamples < 100 or seed < 0:
         raise InputError("--resamples must be 100 or more, and --seed 0 or more")
     file = DataFile(gold, read, need_text=False)
-    records = read_gold(file, None).records
+    records = read_gold(file, Scale.parse(scale) if scale else None).records
     truth = np.array([record.label for record in records], float)
     systems, scores = [], []
     for path in (a, b):
@@ -54,32 +56,24 @@ def compare(
         systems.append(np.array(values, float))
         scores.append(result.score)
     difference = scores[0] - scores[1]
-    statistic = _accuracy if file.task == "mc" else _pearson
-    generator, n = np.random.default_rng(seed), len(records)
-    drawn = []
-    at_once = max(2**20 // n, 1)
-    for done in range(0, resamples, at_once):
-        rows = generator.integers(n, size=(min(at_once, resamples - done), n))
-        drawn.append(statistic(truth[rows], systems[0][rows]) - statistic(truth[rows], systems[1][rows]))
-    differences = np.concatenate(drawn)
-    differences = differences[np.isfinite(differences)]  # a tiny sample can draw one row n times
-    # Centred on zero, the differences show what chance alone would give.
-    p = (1 + np.sum(np.abs(differences - difference) >= abs(difference) - 1e-12)) / (1 + len(differences))
-    low, high = np.quantile(differences, [0.025, 0.975])
-    mcnemar = _mcnemar(systems[0] == truth, systems[1] == truth) if file.task == "mc" else None
+    n, (first, second) = len(records), systems
+    interval, p = None, 1.0
+    if n >= metrics.FEWEST_ROWS:
+        statistic = _accuracy if file.task == "mc" else _pearson
+        generator, at_once = np.random.default_rng(seed), max(2**20 // n, 1)
+        drawn = []
+        for done in range(0, resamples, at_once):
+            rows = generator.integers(n, size=(min(at_once, resamples - done), n))
+            drawn.append(statistic(truth[rows], first[rows]) - statistic(truth[rows], second[rows]))
+        differences = np.concatenate(drawn)
+        differences = differences[np.isfinite(differences)]  # a tiny sample can draw one row n times
+        # Centred on zero, the differences show what chance alone would give.
+        p = float(1 + np.sum(np.abs(differences - difference) >= abs(difference) - 1e-12)) / (1 + len(differences))
+        low, high = np.quantile(differences, [0.025, 0.975])
+        interval = (float(low), float(high))
+    mcnemar = _mcnemar(first == truth, second == truth) if file.task == "mc" else None
     better = ("A" if difference > 0 else "B") if max(p, mcnemar or 0) < 0.05 else None
-    return Comparison(
-        file.task,
-        result.metric,
-        n,
-        scores[0],
-        scores[1],
-        difference,
-        (float(low), float(high)),
-        float(p),
-        mcnemar,
-        better,
-    )
+    return Comparison(file.task, result.metric, n, scores[0], scores[1], difference, interval, p, mcnemar, better)
 
 
 def _accuracy(truth: np.ndarray, values: np.ndarray) -> np.ndarray:

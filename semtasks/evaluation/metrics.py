@@ -4,13 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 
 from semtasks.data.records import Pair, Question, Record, Task
 
 Interval = tuple[float, float]
+FEWEST_ROWS = 4
+"""With fewer, a correlation or a mean error gets no interval."""
 _Z = NormalDist().inv_cdf(0.975)
 
 
@@ -29,7 +30,7 @@ class Score:
     mae: float | None = None
     mae_ci95: Interval | None = None
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """What `evaluate --json` prints."""
         values = asdict(replace(self, groups={}))
         values["groups"] = {name: group.to_dict() for name, group in self.groups.items()}
@@ -59,7 +60,7 @@ def pearson(first: np.ndarray, second: np.ndarray) -> float | None:
 
 
 def _fisher(r: float | None, n: int, inflation: float = 1.0) -> Interval | None:
-    if r is None or n < 4:
+    if r is None or n < FEWEST_ROWS:
         return None
     if abs(r) >= 1:
         return (r, r)
@@ -67,14 +68,17 @@ def _fisher(r: float | None, n: int, inflation: float = 1.0) -> Interval | None:
     return (math.tanh(math.atanh(r) - half), math.tanh(math.atanh(r) + half))
 
 
-def correlation(gold: np.ndarray, predicted: np.ndarray) -> Score:
+def correlation(gold: np.ndarray, predicted: np.ndarray, largest_error: float = math.inf) -> Score:
     """Fisher's z interval for Pearson, with Bonett and Wright's variance for Spearman; Student's t for MAE."""
     from scipy import stats
 
     n, errors = len(gold), np.abs(gold - predicted)
     r, rho = pearson(gold, predicted), pearson(stats.rankdata(gold), stats.rankdata(predicted))
     mae = float(errors.mean())
-    half = float(stats.t.ppf(0.975, n - 1) * stats.sem(errors)) if n > 1 else None
+    half = float(stats.t.ppf(0.975, n - 1) * stats.sem(errors)) if n >= FEWEST_ROWS else None
+    if half is not None and mae + half > largest_error + 1e-9:  # so wide that it says nothing
+        half = None
+    by_chance = n < 10 and abs(rho or 0) > 1 - 1e-9  # a few rows are easily in perfect order
     return Score(
         "sim",
         "pearson",
@@ -82,7 +86,7 @@ def correlation(gold: np.ndarray, predicted: np.ndarray) -> Score:
         n,
         _fisher(r, n),
         spearman=rho,
-        spearman_ci95=_fisher(rho, n, 1 + (rho or 0) ** 2 / 2),
+        spearman_ci95=None if by_chance else _fisher(rho, n, 1 + (rho or 0) ** 2 / 2),
         mae=mae,
         mae_ci95=None if half is None else (max(mae - half, 0.0), mae + half),
     )
@@ -97,8 +101,9 @@ def score(records: Sequence[Record], values: Sequence[float]) -> Score:
     for position, record in enumerate(records):
         if isinstance(record, Pair) and record.languages:
             members.setdefault(record.languages, []).append(position)
-    groups = {name: correlation(gold[rows], predicted[rows]) for name, rows in sorted(members.items())}
-    return replace(correlation(gold, predicted), groups=groups)
+    span = float(np.ptp([gold, predicted]))
+    groups = {name: correlation(gold[rows], predicted[rows], span) for name, rows in sorted(members.items())}
+    return replace(correlation(gold, predicted, span), groups=groups)
 
 
 def hints(records: Sequence[Record], values: Sequence[float], result: Score) -> list[str]:
