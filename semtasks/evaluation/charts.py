@@ -3,11 +3,13 @@
 import io
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from semtasks.data.records import Question, Record
 from semtasks.evaluation import metrics
@@ -15,13 +17,15 @@ from semtasks.evaluation.predictions import Prediction
 from semtasks.runs.folder import RunRecord
 
 BLUE, GREY = "#2a62a8", "#8a8f98"
-STYLE: Any = {
-    "svg.fonttype": "none",  # the browser's fonts cover every script
-    "text.parse_math": False,
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-}
+STYLE = matplotlib.RcParams(
+    {
+        "svg.fonttype": "none",  # the browser's fonts cover every script
+        "text.parse_math": False,
+        "font.size": 9,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+    }
+)
 
 
 class Chart(NamedTuple):
@@ -30,12 +34,13 @@ class Chart(NamedTuple):
     svg: str
 
 
-def _axes(x: str, y: str) -> Any:
+def _axes(x: str, y: str) -> Axes:
     return Figure(figsize=(3.7, 2.8), layout="constrained").add_subplot(xlabel=x, ylabel=y)
 
 
-def _chart(title: str, caption: str, axes: Any) -> Chart:
+def _chart(title: str, caption: str, axes: Axes) -> Chart:
     buffer = io.StringIO()
+    assert isinstance(axes.figure, Figure)
     axes.figure.savefig(buffer, format="svg", dpi=150, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return Chart(title, caption, buffer.getvalue()[buffer.getvalue().index("<svg") :])
 
@@ -47,7 +52,7 @@ def whiskers(points: Sequence[tuple[float | None, metrics.Interval | None]]) -> 
     return values, np.abs(ends - values)
 
 
-def _bars(axes: Any, scores: Mapping[str, metrics.Score]) -> None:
+def _bars(axes: Axes, scores: Mapping[str, metrics.Score]) -> None:
     values, errors = whiskers([(score.score, score.ci95) for score in scores.values()])
     axes.barh(range(len(scores)), values, xerr=errors, color=BLUE, ecolor="#222", error_kw={"linewidth": 1})
     axes.set_yticks(range(len(scores)), [f"{name[:24]} ({score.n:,})" for name, score in scores.items()])
@@ -110,7 +115,7 @@ def _learning_curve(name: str, run: RunRecord, metric: str) -> Chart:
     epochs = [epoch.epoch for epoch in run.epochs]
     axes = _axes("Epoch", f"Dev {metric} (blue)")
     axes.errorbar(epochs, *whiskers([(e.dev, e.dev_ci95) for e in run.epochs]), color=BLUE, marker="o", elinewidth=1)
-    axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
     loss = axes.twinx()
     loss.plot(epochs, [epoch.loss for epoch in run.epochs], color=GREY, marker="s", markersize=4)
     loss.set_ylabel("Training loss (grey)")

@@ -4,7 +4,6 @@ import random
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from semtasks.data.fetching import data_fetch
 from semtasks.data.gold import fingerprint, read_gold
@@ -107,10 +106,10 @@ def _identity(record: Record) -> object:
     return record.question if isinstance(record, Question) else record.inputs
 
 
-def _row(record: Record) -> dict[str, Any]:
+def _row(record: Record) -> dict[str, object]:
     if isinstance(record, Question):
         return {name: getattr(record, name) for name in ("id", "article", "question", "options", "label")}
-    row: dict[str, Any] = {"pair_id": record.id, "Overall": record.label}
+    row: dict[str, object] = {"pair_id": record.id, "Overall": record.label}
     for side, article in (("1", record.first), ("2", record.second)):
         row |= {f"lang{side}": article.language, f"title{side}": article.title, f"text{side}": article.text}
     return row | dict(zip(ASPECTS, record.aspects, strict=True))
