@@ -2,19 +2,23 @@
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from semtasks.data import direction
 from semtasks.data.gold import Gold
 from semtasks.data.options import PathName, ReadOptions
 from semtasks.data.quality import Survey
 from semtasks.data.reading import DataFile
-from semtasks.data.records import PLACEHOLDER, TASK_NAMES, Pair, Question, Record, Scale, Task
+from semtasks.data.records import PLACEHOLDER, TASK_NAMES, Pair, Place, Question, Record, Scale, Task, rows_listing
 from semtasks.data.splitting import overlap_warning
 from semtasks.errors import InputError, listing
 from semtasks.runs.folder import RunFolder
 from semtasks.runs.settings import Settings
 from semtasks.training.commands import choose_settings
+
+_NO_GAP = f"lack the single {PLACEHOLDER} that --head cloze needs (train-mc --head classifier takes them)"
 
 
 @dataclass(frozen=True)
@@ -28,19 +32,26 @@ class DataCheck:
     columns: dict[str, str]
     labels: dict[str, int]
     languages: dict[str, int]
-    cut: dict[str, Any] | None
+    cut: Mapping[str, object] | None
+    scale: str | None = None
+    """The scale that the scores of pairs were taken to be on."""
+    reader_warnings: int = 0
+    """How many of the first `warnings` were already given while reading."""
 
     def lines(self) -> list[str]:
-        def counts(found: dict[str, Any], between: str = ": ") -> str:
+        def counts(found: Mapping[str, object], between: str = ": ") -> str:
             return listing([f"{key}{between}{value}" for key, value in found.items()], 30)
 
         cut = "give --max-length or --model to count it"
         if self.cut:
-            cut = "{rows:,} rows, {token_share:.0%} of all tokens, at {max_length} tokens of {model}".format(**self.cut)
+            cut = "{rows:,} rows, {token_share:.0%} of all tokens, at {max_length} tokens of {model}".format_map(
+                self.cut
+            )
         return [
             f"Read: {self.n:,} usable {TASK_NAMES[self.task]}, {self.skipped:,} skipped",
             f"Columns: {counts(self.columns, '=')}",
             f"Labels: {counts(self.labels) or 'none'}",
+            *([direction.statement(Scale.parse(self.scale))] if self.scale else []),
             *([f"Languages: {counts(self.languages)}"] if self.languages else []),
             f"Cut: {cut}",
         ]
@@ -60,7 +71,7 @@ def data_check(
     data = DataFile(file, read)
     flags = {"model": model, "head": head, "max_length": max_length, "scale": scale}
     settings = choose_settings(data.task, None, flags)
-    gold = Gold(data, data.labelled())
+    gold = Gold(data, data.labelled(settings.score_scale))
     everything = list(gold.records)
     if complaint := gold.outside(settings.score_scale):
         raise InputError(complaint)
@@ -70,7 +81,10 @@ def data_check(
     survey, records = Survey(everything), gold.records
     labels = _label_counts(records, settings.score_scale)
     warnings = [*gold.skip_messages(), *survey.warnings(), *_content_warnings(data, records, labels)]
-    if "no label" in gold.skipped and records:
+    warnings += filter(None, [direction.upside_down_warning(records, settings.score_scale)])
+    if not records:
+        warnings.append(gold.why_empty())
+    elif "no label" in gold.skipped:
         warnings.append("training refuses rows without a label unless given --skip-unlabelled")
     if model:
         warnings += survey.language_warnings(settings.model)
@@ -82,12 +96,14 @@ def data_check(
         task=data.task,
         n=len(records),
         skipped=len(everything) - len(records),
-        warnings=warnings,
+        warnings=[*data.notices.said, *warnings],
         skipped_rows=gold.skipped,
         columns=data.layout.names | options,
         labels=labels,
         languages=dict(Counter(r.languages for r in records if isinstance(r, Pair) and r.languages).most_common()),
         cut=_cut(settings, records or everything) if model or max_length else None,
+        scale=str(settings.score_scale) if data.task == "sim" else None,
+        reader_warnings=len(data.notices.said),
     )
 
 
@@ -103,16 +119,16 @@ def _label_counts(records: list[Record], scale: Scale) -> dict[str, int]:
 
 def _content_warnings(data: DataFile, records: list[Record], labels: dict[str, int]) -> list[str]:
     first: dict[object, Record] = {}
-    faults: dict[str, list[int]] = {}
+    faults: dict[str, list[Place]] = {}
     for record in records:
         key = frozenset((record.first, record.second)) if isinstance(record, Pair) else record.inputs
         earlier = first.setdefault(key, record)
         if earlier is not record:
             fault = "duplicate an earlier row" + (" with another label" if earlier.label != record.label else "")
-            faults.setdefault(fault, []).append(record.place.row)
+            faults.setdefault(fault, []).append(record.place)
         if isinstance(record, Question) and record.question.count(PLACEHOLDER) != 1:
-            faults.setdefault(f"lack the single {PLACEHOLDER} that --head cloze needs", []).append(record.place.row)
-    warnings = [f"{data.path}: {len(rows):,} row(s) {fault}: rows {listing(rows)}" for fault, rows in faults.items()]
+            faults.setdefault(_NO_GAP, []).append(record.place)
+    warnings = [f"{data.path}: {len(rows):,} row(s) {fault}: {rows_listing(rows)}" for fault, rows in faults.items()]
     if len(records) >= 20 and max(labels.values()) > 0.75 * len(records):
         warnings.append(
             f"{data.path}: the labels are unbalanced: {max(labels.values()):,} of {len(records):,} are alike"

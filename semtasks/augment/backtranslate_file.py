@@ -1,20 +1,21 @@
 """`augment-backtranslate`: new training rows whose articles have been through another language."""
 
 import itertools
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from semtasks import console
 from semtasks.augment.cache import TranslationCache
 from semtasks.augment.translator import Backend, Failure, Translator
-from semtasks.data.columns import Layout
+from semtasks.data.cells import Cells
+from semtasks.data.columns import ID_FIELD, Layout
+from semtasks.data.languages import same_language
 from semtasks.data.options import PathName, ReadOptions, check_choice
-from semtasks.data.reading import ID_FIELD, DataFile
-from semtasks.data.records import Article, Question, Record, article_hash
+from semtasks.data.reading import DataFile
+from semtasks.data.records import Article, Place, Question, Record, article_hash, rows_listing
 from semtasks.data.writing import check_output, table_format, write_rows
 from semtasks.errors import InputError, SemtasksError, listing
 
@@ -52,7 +53,7 @@ def augment_backtranslate(
     if (url and backend == "local") or (model and backend != "local"):
         raise InputError("--model goes with --backend local, and --url with --backend libre")
     data = DataFile(file, read)
-    check_output(out, [file, data.options.texts, data.options.articles, model])
+    check_output(out, [*data.inputs, model])
     table_format(out)
     chosen: Backend
     if backend == "local":
@@ -76,13 +77,24 @@ def backtranslate(
 ) -> Augmented:
     vias = list(dict.fromkeys(vias))
     header: dict[str, None] = {}
+    spoken: dict[str, None] = {}
     total = 0
     for record, row, layout in data.rows():
-        header.update(dict.fromkeys(_new_row(record, row, layout, "", _articles(record, source))))
+        sides = _articles(record, source)
+        header.update(dict.fromkeys(_new_row(record, row, layout, "", sides)))
+        spoken.update((article.language, None) for article in sides.values() if article.text)
         total += len(vias)
-    skipped: defaultdict[str, list[int]] = defaultdict(list)
+    if not spoken:
+        raise InputError(
+            f"{data.path}: no row has an article to translate; if one of {listing(data.header, 20)} holds it, "
+            f"give --column {'article' if data.task == 'mc' else 'text1'}=NAME"
+        )
+    for language, via in itertools.product(spoken, vias):
+        backend.check(language, _pivot(language, via))
+        backend.check(_pivot(language, via), language)
+    skipped: defaultdict[str, list[Place]] = defaultdict(list)
 
-    def rows(translator: Translator, meter: console.Meter) -> Iterator[dict[str, Any]]:
+    def rows(translator: Translator, meter: console.Meter) -> Iterator[Cells]:
         stream = data.rows()
         while window := list(itertools.islice(stream, _ROWS_AT_ONCE)):
             articles = [_articles(record, source) for record, _, _ in window]
@@ -92,20 +104,22 @@ def backtranslate(
                     results = {side: done[article] for side, article in group.items()}
                     good = {side: result for side, result in results.items() if isinstance(result, Article)}
                     if failures := [result for result in results.values() if isinstance(result, Failure)]:
-                        skipped[failures[0].reason].append(record.place.row)
+                        skipped[failures[0].reason].append(record.place)
                     else:
                         yield _new_row(record, row, layout, via, good)
                 meter.advance(len(window))
         if sum(map(len, skipped.values())) == total:
-            reasons = listing([f"{len(found)} {reason}" for reason, found in skipped.items()])
+            _report(data, translator, skipped)
+            reasons = _counts({reason: len(found) for reason, found in skipped.items()})
             raise SemtasksError(
-                f"no row could be translated ({reasons}); check the languages, or {backend.alternative}"
+                f"no row could be translated ({reasons}), so nothing was written; try another --via, "
+                f"check the languages, or {backend.alternative}"
             )
 
     with closing(TranslationCache(cache)) as store, console.Meter("Translating", total, "rows") as meter:
         translator = Translator(backend, store)
         written = write_rows(out, list(header), rows(translator, meter), default=".jsonl")
-    _report(data, translator.bad_chunks, skipped)
+    _report(data, translator, skipped)
     return Augmented(Path(out), written, {reason: len(found) for reason, found in skipped.items()})
 
 
@@ -119,13 +133,16 @@ def _articles(record: Record, source: str | None) -> dict[str, Article]:
     return {side: Article(a.text, a.title, a.language or source or "") for side, a in sides.items()}
 
 
+def _pivot(language: str, via: str) -> str:
+    return next(pivot for pivot in (via, "en", "fr") if not same_language(pivot, language))
+
+
 def _round_trips(translator: Translator, articles: list[Article], via: str) -> dict[Article, Article | Failure]:
     done: dict[Article, Article | Failure] = {article: Failure("no article") for article in articles}
     for language in dict.fromkeys(article.language for article in articles):
         group = [article for article in done if article.language == language and article.text]
-        pivot = via if via != language else "en" if language != "en" else "fr"
         texts = [article.text for article in group] + [article.title for article in group if article.title]
-        back = dict(zip(texts, translator.round_trip(texts, language, pivot), strict=True))
+        back = dict(zip(texts, translator.round_trip(texts, language, _pivot(language, via)), strict=True))
         for article in group:
             text, title = back[article.text], back.get(article.title)
             # A title often comes back as it was, which is no reason to lose the row.
@@ -134,7 +151,7 @@ def _round_trips(translator: Translator, articles: list[Article], via: str) -> d
     return done
 
 
-def _new_row(record: Record, row: dict[str, Any], layout: Layout, via: str, new: dict[str, Article]) -> dict[str, Any]:
+def _new_row(record: Record, row: Cells, layout: Layout, via: str, new: dict[str, Article]) -> Cells:
     fields: dict[str, str] = {"via": via}
     for position, (side, article) in enumerate(new.items()):
         fields[f"text{side}" if side else "article"] = article.text
@@ -149,9 +166,19 @@ def _new_row(record: Record, row: dict[str, Any], layout: Layout, via: str, new:
     return row | {layout.names.get(field, field): value for field, value in fields.items()}
 
 
-def _report(data: DataFile, bad_chunks: Counter[str], skipped: dict[str, list[int]]) -> None:
-    if bad_chunks:
-        counts = listing([f"{count:,} {reason}" for reason, count in bad_chunks.items()])
-        console.warn(f"some chunks were not translated: {counts}. They are not cached, so a rerun asks for them again")
+def _counts(counts: Mapping[str, int]) -> str:
+    return listing([f"{reason}: {count:,}" for reason, count in counts.items()])
+
+
+def _report(data: DataFile, translator: Translator, skipped: dict[str, list[Place]]) -> None:
+    if translator.bad_in_cache:
+        console.warn(
+            f"the cache held bad translations ({_counts(translator.bad_in_cache)}), which were asked for again"
+        )
+    if translator.bad_chunks:
+        console.warn(
+            f"some chunks were not translated ({_counts(translator.bad_chunks)}). They are not cached, so a rerun "
+            "asks for them again"
+        )
     for reason, rows in skipped.items():
-        console.warn(f"{data.path}: {len(rows):,} row(s) left out ({reason}): rows {listing(rows)}")
+        console.warn(f"{data.path}: {len(rows):,} row(s) left out ({reason}): {rows_listing(rows)}")

@@ -2,28 +2,31 @@
 
 import os
 import random
+import re
 import threading
 import time
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any
 from unittest.mock import patch
 from urllib.parse import quote_plus, urlsplit
 
 import deep_translator.google
 import requests
+from deep_translator.constants import GOOGLE_LANGUAGES_TO_CODES
 from deep_translator.exceptions import LanguageNotSupportedException, TranslationNotFound
 
 from semtasks.augment import sentences
 from semtasks.augment.translator import Backend, Failure, Reply
+from semtasks.data import languages
 from semtasks.errors import InputError, SemtasksError
 
 KEY_VARIABLE = "LIBRETRANSLATE_API_KEY"
 FIRST_BACKOFF_S = 1.0
 _LONGEST_WAIT_S = 60.0
+_ABOUT_THE_TEXT = (400, 413, 414, 422, 431)
 
 
 @dataclass(frozen=True)
@@ -59,11 +62,13 @@ class Service(Backend):
     @abstractmethod
     def _ask(self, chunk: str, source: str, target: str) -> str | Failure: ...
 
-    def _send(self, method: str, url: str, **arguments: Any) -> requests.Response:
+    def _send(
+        self, method: str, url: str, params: Mapping[str, str] | None = None, json: Mapping[str, str] | None = None
+    ) -> requests.Response:
         try:
             # A redirected POST would carry the text and the key to another host.
             response = requests.request(
-                method, url, timeout=self._pace.timeout, allow_redirects=method == "GET", **arguments
+                method, url, params=params, json=json, timeout=self._pace.timeout, allow_redirects=method == "GET"
             )
         except requests.RequestException as error:
             raise _Refused("no reply in time" if isinstance(error, requests.Timeout) else "no connection") from None
@@ -102,8 +107,8 @@ class Service(Backend):
                 result = self._ask(chunk, source, target)
             except _Refused as refusal:
                 reason = str(refusal)
-                if refusal.status in (400, 413, 414):  # about this chunk; asking again won't help
-                    break
+                if refusal.status in _ABOUT_THE_TEXT:  # asking again won't help, but asking for less may
+                    return Failure(reason, maybe_too_long=True)
                 self._back_off(refusal, attempt)
             else:
                 self._refusals = 0
@@ -125,8 +130,6 @@ class Service(Backend):
 
 
 class Google(Service):
-    _CODES = (("zh", "zh-CN"), ("zh-cn", "zh-CN"), ("zh-tw", "zh-TW"), ("he", "iw"), ("jv", "jw"))
-
     def __init__(self, url: str | None, pace: Pace) -> None:
         super().__init__("google", url, pace)
 
@@ -136,13 +139,13 @@ class Google(Service):
 
     def translate(self, chunks: Sequence[str], source: str, target: str, reply: Reply) -> None:
         # deep-translator takes no timeout, and hides the status and Retry-After of a refusal.
-        client = SimpleNamespace(get=lambda url, **arguments: self._send("GET", url, **arguments))
+        client = SimpleNamespace(get=lambda url, params, **_: self._send("GET", url, params))
         with patch.object(deep_translator.google, "requests", client):
             super().translate(chunks, source, target, reply)
 
     def _ask(self, chunk: str, source: str, target: str) -> str | Failure:
         try:  # a client for each request, since one is not thread-safe
-            client = deep_translator.google.GoogleTranslator(*(dict(self._CODES).get(c, c) for c in (source, target)))
+            client = deep_translator.google.GoogleTranslator(_google_code(source), _google_code(target))
         except LanguageNotSupportedException:
             return Failure(f"google can't translate {source} to {target}")
         if self._url:
@@ -151,6 +154,21 @@ class Google(Service):
             return client.translate(chunk) or ""
         except TranslationNotFound:
             raise _Refused("a page without a translation") from None
+
+
+def _google_code(label: str) -> str:
+    """Google has codes of its own for a few languages, and no regions but for Chinese."""
+    if languages.same_language(label, "zh"):
+        return "zh-TW" if languages.script(label) == "Hant" or "traditional" in label.lower() else "zh-CN"
+    known = GOOGLE_LANGUAGES_TO_CODES
+    if label in known or label in known.values():
+        return label
+    return next((code for code in known.values() if languages.same_language(label, code)), label)
+
+
+def _libre_code(label: str) -> str:
+    """A code as a server lists it, such as fr or pt-BR, passes as it is."""
+    return label if re.fullmatch(r"[a-z]{2}(-[A-Z][a-z]{3})?|pt-BR", label) else languages.code(label)
 
 
 class Libre(Service):
@@ -166,7 +184,7 @@ class Libre(Service):
         return sentences.chunks(text, source, len, 2000)
 
     def _ask(self, chunk: str, source: str, target: str) -> str | Failure:
-        body = {"q": chunk, "source": source, "target": target, "format": "text"}
+        body = {"q": chunk, "source": _libre_code(source), "target": _libre_code(target), "format": "text"}
         if key := os.environ.get(KEY_VARIABLE):
             body["api_key"] = key
         response = self._send("POST", f"{self._url}/translate", json=body)

@@ -1,24 +1,24 @@
 """Translating whole texts through any backend: chunks out, checks on what returns, and the cache between."""
 
-import re
+import math
 import threading
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
+from semtasks.augment import sentences
 from semtasks.augment.cache import TranslationCache
+from semtasks.augment.faults import SHORT, fault
 from semtasks.errors import SemtasksError
 
-_DENSE = re.compile("[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]")  # one of these says what three letters do
-_SENTENCE_END = re.compile(r"[.!?。！？؟।…]\W*$")
-_SHORT = 40
 _MOST_BAD_IN_A_ROW = 25
 
 
 @dataclass(frozen=True)
 class Failure:
     reason: str
+    maybe_too_long: bool = field(default=False, compare=False)
 
 
 Reply = Callable[[str, str | Failure], None]
@@ -30,6 +30,9 @@ class Backend(ABC):
     """Names the translator in the cache."""
     alternative = "use --backend local"
 
+    def check(self, source: str, target: str) -> None:  # noqa: B027
+        """Raises if it is known beforehand that this direction can't be translated."""
+
     @abstractmethod
     def chunks(self, text: str, source: str, target: str) -> list[str]:
         """Pieces within the backend's limit, that join to exactly `text`."""
@@ -38,27 +41,15 @@ class Backend(ABC):
     def translate(self, chunks: Sequence[str], source: str, target: str, reply: Reply) -> None: ...
 
 
-def _length(text: str) -> int:
-    return len(text) + 2 * len(_DENSE.findall(text))
-
-
-def fault(original: str, translation: str) -> str | None:
-    if not any(map(str.isalnum, translation)):
-        return "empty"
-    if original.split() == translation.split():
-        return "unchanged"
-    ratio = _length(translation) / _length(original)
-    stops_midway = _SENTENCE_END.search(original[-20:]) and not _SENTENCE_END.search(translation[-20:])
-    if _length(original) >= _SHORT and (ratio < 0.55 or (ratio < 1 and stops_midway)):
-        return "cut short"
-    return None
-
-
 class Translator:
     def __init__(self, backend: Backend, cache: TranslationCache) -> None:
         self._backend, self._cache = backend, cache
         self.bad_chunks: Counter[str] = Counter()
+        self.bad_in_cache: Counter[str] = Counter()
         self._failed: dict[tuple[str, str, str], Failure] = {}
+        self._working: set[tuple[str, str]] = set()
+        self._too_long = math.inf
+        """The shortest length that was refused whole and then translated in parts."""
         self._bad_in_a_row = 0
         self._lock = threading.Lock()
 
@@ -73,34 +64,72 @@ class Translator:
         ]
 
     def _translate(self, texts: Sequence[str], source: str, target: str) -> list[str | Failure]:
-        route = (self._backend.identity, source, target)
-        split = [self._backend.chunks(text, source, target) for text in texts]
-        known: dict[str, str | Failure | None] = {}
-        for chunk in {piece.strip(): None for pieces in split for piece in pieces}:
-            wordless = not any(map(str.isalpha, chunk))
-            known[chunk] = (
-                chunk if wordless else self._failed.get((source, target, chunk)) or self._cache.get(*route, chunk)
-            )
+        return self._in_pieces([self._backend.chunks(text, source, target) for text in texts], source, target)
+
+    def _in_pieces(self, split: list[list[str]], source: str, target: str) -> list[str | Failure]:
+        chunks = dict.fromkeys(piece.strip() for pieces in split for piece in pieces)
+        known = {chunk: self._remembered(chunk, source, target) for chunk in chunks}
+        missing = [chunk for chunk, result in known.items() if result is None]
+        known |= self._ask([chunk for chunk in missing if len(chunk) < self._too_long], source, target)
+        for chunk in missing:
+            result = known[chunk]
+            if result is None or (isinstance(result, Failure) and result.maybe_too_long):
+                known[chunk] = self._in_halves(chunk, result, source, target)
+        return [_join(pieces, known) for pieces in split]
+
+    def _remembered(self, chunk: str, source: str, target: str) -> str | Failure | None:
+        if not any(map(str.isalpha, chunk)):
+            return chunk
+        if failure := self._failed.get((source, target, chunk)):
+            return failure
+        cached = self._cache.get(self._backend.identity, source, target, chunk)
+        # A cache may have been filled under fewer checks.
+        if cached is not None and (reason := fault(chunk, cached)):
+            self._cache.forget(self._backend.identity, source, target, chunk)
+            self.bad_in_cache[reason] += 1
+            return None
+        return cached
+
+    def _ask(self, chunks: list[str], source: str, target: str) -> dict[str, str | Failure]:
+        results: dict[str, str | Failure] = {}
 
         def reply(chunk: str, result: str | Failure) -> None:
             if isinstance(result, str):
+                self._working.add((source, target))
                 result = Failure(reason) if (reason := fault(chunk, result.strip())) else result.strip()
-            known[chunk] = result
+            results[chunk] = result
             if isinstance(result, str):
-                self._cache.put(*route, chunk, result)
+                self._cache.put(self._backend.identity, source, target, chunk, result)
                 self._bad_in_a_row = 0
-            else:
+            elif not result.maybe_too_long:
                 self._count(source, target, chunk, result)
 
-        if missing := [chunk for chunk, result in known.items() if result is None]:
-            self._backend.translate(missing, source, target, reply)
-        return [_join(pieces, known) for pieces in split]
+        if chunks:
+            self._backend.translate(chunks, source, target, reply)
+        return results
+
+    def _in_halves(self, chunk: str, refusal: Failure | None, source: str, target: str) -> str | Failure:
+        """Services give the same status for a long text as for an unknown language, so try a few words first."""
+        if refusal and len(chunk) > SHORT and (source, target) not in self._working:
+            answers: dict[str, str | Failure] = {}
+            self._backend.translate([next(sentences.within(chunk, len, SHORT))], source, target, answers.__setitem__)
+            if any(isinstance(answer, str) for answer in answers.values()):
+                self._working.add((source, target))
+        if refusal and (len(chunk) <= SHORT or (source, target) not in self._working):
+            self._count(source, target, chunk, Failure(refusal.reason))
+            return Failure(refusal.reason)
+        (result,) = self._in_pieces([sentences.chunks(chunk, source, len, 2 * len(chunk) // 3)], source, target)
+        if isinstance(result, str):
+            self._too_long = min(self._too_long, len(chunk))
+            if not fault(chunk, result):  # so that a rerun is not refused again
+                self._cache.put(self._backend.identity, source, target, chunk, result)
+        return result
 
     def _count(self, source: str, target: str, chunk: str, failure: Failure) -> None:
         with self._lock:
             self._failed[source, target, chunk] = failure
             self.bad_chunks[failure.reason] += 1
-            self._bad_in_a_row += len(chunk) >= _SHORT
+            self._bad_in_a_row += len(chunk) >= SHORT
             if self._bad_in_a_row >= _MOST_BAD_IN_A_ROW:
                 raise SemtasksError(
                     f"{_MOST_BAD_IN_A_ROW} translations in a row were bad (the last: {failure.reason}). The good "
@@ -108,11 +137,11 @@ class Translator:
                 )
 
 
-def _join(pieces: list[str], known: dict[str, str | Failure | None]) -> str | Failure:
+def _join(pieces: list[str], known: Mapping[str, str | Failure | None]) -> str | Failure:
     parts = []
     for piece in pieces:
         result = known[piece.strip()] if piece.strip() else ""
-        if result == Failure("unchanged") and len(piece) < _SHORT and len(pieces) > 1:
+        if result == Failure("unchanged") and len(piece) < SHORT and len(pieces) > 1:
             result = piece.strip()  # a name or a caption is often the same in both languages
         if not isinstance(result, str):
             return result or Failure("empty")

@@ -3,10 +3,13 @@
 import math
 import re
 import unicodedata
-from typing import Any
 
 from semtasks.data.records import Place
 from semtasks.errors import quote
+
+Cells = dict[str, object]
+"""A row, from each column's name to its value."""
+Row = tuple[Place, Cells]
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
@@ -23,13 +26,13 @@ def unescape(value: str) -> str:
     return value[1:] if value.startswith("'") and _FORMULA.match(value, 1) else value
 
 
-def is_blank(value: Any) -> bool:
+def is_blank(value: object) -> bool:
     if isinstance(value, str):
         return not value.strip()
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
-def text(value: Any, place: Place, field: str) -> str:
+def text(value: object, place: Place, field: str) -> str:
     if is_blank(value):
         return ""
     if isinstance(value, list | dict | bytes):
@@ -42,8 +45,10 @@ def text(value: Any, place: Place, field: str) -> str:
     return string.replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
-def try_number(value: Any) -> float | None:
+def try_number(value: object) -> float | None:
     """The finite number that a cell holds, with a decimal point or comma, if it holds one."""
+    if value is None:
+        return None
     string = unicodedata.normalize("NFKC", str(value).strip()[:401]).replace("−", "-")
     if len(string) > 400 or not _NUMBER.fullmatch(string):
         return None
@@ -51,7 +56,7 @@ def try_number(value: Any) -> float | None:
     return parsed if math.isfinite(parsed) else None
 
 
-def number(value: Any, place: Place, field: str) -> float | None:
+def number(value: object, place: Place, field: str) -> float | None:
     parsed = try_number(value)
     if parsed is None and str(value).strip().lower() not in _NO_NUMBER:
         raise place.error(f"{field} {quote(value)} is not a number")

@@ -1,11 +1,13 @@
 """Which column holds which field."""
 
+import functools
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
-from semtasks.data.records import Task
+from semtasks.data import option_columns
+from semtasks.data.cells import Cells
+from semtasks.data.records import Place, Task
 from semtasks.errors import InputError, listing, quote
 
 
@@ -17,12 +19,13 @@ def _sides(field: str, *patterns: str) -> dict[str, tuple[str, ...]]:
 
 
 # Earlier names win when a file has several.
-_FIELDS: dict[Task, dict[str, tuple[str, ...]]] = {
+FIELDS: dict[Task, dict[str, tuple[str, ...]]] = {
     "mc": {
         "id": ("id", "questionid", "qid", "exampleid"),
-        "article": ("article", "passage", "context", "document", "text"),
-        "question": ("question", "summary", "query"),
-        "options": ("options", "choices", "candidates", "endings"),
+        "article": ("article", "passage", "context", "document", "text", "dialogue"),
+        "question": ("question", "summary", "query", "stem", "sentence"),
+        "options": ("options", "choices", "candidates", "endings", "choice"),
+        "distractors": ("distractors",),
         "label": ("label", "answer", "gold", "correct", "correctanswer", "answerkey", "target", "prediction"),
         "source_hash": ("sourcehash",),
     },
@@ -32,7 +35,10 @@ _FIELDS: dict[Task, dict[str, tuple[str, ...]]] = {
         **_sides("title", "title{}", "headline{}"),
         **_sides("lang", "url{}lang", "lang{}", "language{}"),
         "lang": ("lang", "language"),
-        "overall": ("overall", "score", "similarity", "label", "gold", "target", "prediction"),
+        "overall": (
+            *("overall", "score", "similarity", "similarityscore", "relatednessscore", "relatedness"),
+            *("label", "gold", "target", "prediction"),
+        ),
         "geography": ("geography", "geo"),
         "entities": ("entities", "ent"),
         "time": ("time",),
@@ -42,12 +48,19 @@ _FIELDS: dict[Task, dict[str, tuple[str, ...]]] = {
         **_sides("source_hash", "sourcehash{}"),
     },
 }
-_OPTION = re.compile(r"(option|choice|ending|answer|opt|)(\d{1,4}|[a-z])")
-_KNOWN = {name for fields in _FIELDS.values() for names in fields.values() for name in names}
+ID_FIELD: dict[Task, str] = {"mc": "id", "sim": "pair_id"}
+LABEL_FIELD: dict[Task, str] = {"mc": "label", "sim": "overall"}
+_KNOWN = {name for fields in FIELDS.values() for names in fields.values() for name in names}
+_SCORE_LIKE = re.compile("score|similarity|relatedness")
+
+
+@functools.lru_cache(maxsize=1024)
+def _normalised(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name).casefold()
 
 
 def normalise(name: object) -> str:
-    return re.sub(r"[\W_]+", "", str(name)).casefold()
+    return _normalised(str(name)[:200])
 
 
 @dataclass(frozen=True)
@@ -58,44 +71,82 @@ class Layout:
     """From field to the column's name as the file spells it."""
     options: tuple[str, ...] = ()
     options_from_one: bool = False
+    fault: str = ""
+    """Why the option columns can't be trusted."""
+    rivals: dict[str, list[str]] = field(default_factory=dict)
+    """For each field, the other columns that could have held it."""
+    twins: tuple[tuple[str, str], ...] = ()
+    """Columns in use whose names differ only in case or punctuation."""
 
-    def get(self, cells: Mapping[str, Any], field: str) -> Any:
+    def get(self, cells: Mapping[str, object], field: str) -> object:
         return cells[self.names[field]] if field in self.names else None
+
+    @property
+    def has_options(self) -> bool:
+        return bool(self.options or self.fault or {"options", "distractors"} & self.names.keys())
+
+    def require(self, row: Cells, place: Place, *fields: str) -> None:
+        for name in fields:
+            if name not in self.names:
+                raise place.error(f"no {name} among {listing(list(row), 20)}; name it with --column {name}=NAME")
+
+    def check_twins(self, row: Cells, place: Place) -> None:
+        for first, second in self.twins:
+            if repr(row[first]) != repr(row[second]):
+                raise place.error(
+                    f"{quote(first)} and {quote(second)} name one column twice, with different values; "
+                    "rename or remove one"
+                )
 
 
 class Columns:
     """The usual column names, and the user's `--column FIELD=NAME` on top of them."""
 
     def __init__(self, mapped: Mapping[str, str]) -> None:
-        self._mapped: dict[str, str] = {}
+        self.mapped: dict[str, str] = {}
         self._cache: dict[tuple[Task, tuple[str, ...]], Layout] = {}
-        for field, name in mapped.items():
-            key = normalise(field)
+        for given, name in mapped.items():
+            key = normalise(given)
             if key not in _KNOWN and not key.startswith("option"):
-                fields = [field for task in _FIELDS.values() for field in task]
-                raise InputError(f"--column: no field {quote(field)}; there are option_N, {listing(fields, 40)}")
-            self._mapped[key] = name
+                fields = [field for task in FIELDS.values() for field in task]
+                raise InputError(f"--column: no field {quote(given)}; there are option_N, {listing(fields, 40)}")
+            self.mapped[key] = str(name)
+        self._check_distinct()
+        numbers = [int(name) for name in self.mapped.values() if name.isdecimal() and len(name) < 6]
+        self.positions = numbers if len(numbers) == len(self.mapped) else []
+        """The columns named, if all are named by number."""
+        self._wanted = _KNOWN | {normalise(name) for name in self.mapped.values() if not self.positions}
+
+    def _check_distinct(self) -> None:
+        texts = FIELDS["sim"]["text1"] + FIELDS["sim"]["text2"]
+        owners: dict[str, str] = {}
+        for key, name in self.mapped.items():
+            if (key in texts or key.startswith("option")) and owners.setdefault(normalise(name), key) != key:
+                advice = f"if each cell holds both texts, one a line, give --column text={name}"
+                raise InputError(
+                    f"--column gives the one column {quote(name)} for both {owners[normalise(name)]} and {key}; "
+                    + (advice if key in texts else "give each its own")
+                )
 
     def count_known(self, header: Iterable[object]) -> int:
         """How much a row looks like a header."""
-        wanted = _KNOWN | {normalise(name) for name in self._mapped.values()}
-        return sum(key in wanted or key.startswith("option") for key in map(normalise, header) if len(key) < 80)
+        return sum(key in self._wanted or key.startswith("option") for key in map(normalise, header) if len(key) < 80)
 
-    def absent(self, header: Iterable[str]) -> list[str]:
-        """The names given with --column that this header lacks."""
+    def absent(self, header: Iterable[str]) -> dict[str, str]:
+        """The --column flags whose column this header lacks."""
         keys = set(map(normalise, header))
-        return [name for name in self._mapped.values() if normalise(name) not in keys]
+        return {key: name for key, name in self.mapped.items() if normalise(name) not in keys and key != "prediction"}
 
     def task(self, header: Iterable[str]) -> Task | None:
         header = tuple(header)
         question, pair = self.layout("mc", header), self.layout("sim", header)
-        if "question" in question.names and (question.options or "options" in question.names):
+        if "question" in question.names and question.has_options:
             return "mc"
         if {"text1", "text2"} & pair.names.keys() or "pairid" in map(normalise, header):
             return "sim"
-        if {"question", "options"} & question.names.keys() or question.options:
+        if question.has_options or normalise(question.names.get("question")) not in ("none", "sentence"):
             return "mc"
-        return "sim" if normalise(pair.names.get("overall")) not in ("none", *_FIELDS["mc"]["label"]) else None
+        return "sim" if normalise(pair.names.get("overall")) not in ("none", *FIELDS["mc"]["label"]) else None
 
     def layout(self, task: Task, header: Iterable[str]) -> Layout:
         key = (task, tuple(header))
@@ -107,23 +158,25 @@ class Columns:
 
     def _resolve(self, task: Task, header: tuple[str, ...]) -> Layout:
         usual = {normalise(name): name for name in header}
-        chosen = {key: usual[normalise(name)] for key, name in self._mapped.items() if normalise(name) in usual}
-        usual = {key: name for key, name in usual.items() if name not in chosen.values()}
-        names = {}
-        for field, aliases in _FIELDS[task].items():
-            found = [table[alias] for table in (chosen, usual) for alias in aliases if alias in table]
+        chosen = {key: usual[normalise(name)] for key, name in self.mapped.items() if normalise(name) in usual}
+        # A column that is named as the prediction is the label only in a file with no other.
+        predicted = {"prediction": chosen.pop("prediction")} if "prediction" in chosen else {}
+        free = {key: name for key, name in usual.items() if name not in (*chosen.values(), *predicted.values())}
+        names, rivals = {}, {}
+        for wanted, aliases in FIELDS[task].items():
+            given = [chosen[alias] for alias in aliases if alias in chosen]
+            found = given or [table[alias] for table in (free, predicted) for alias in aliases if alias in table]
+            if found and not given and wanted == "overall" and not _SCORE_LIKE.search(normalise(found[0])):
+                vague = normalise(found[0]) != "overall"
+                found += [name for key, name in free.items() if vague and _SCORE_LIKE.search(key)]
             if found:
-                names[field] = found[0]
-        if task == "sim":
-            return Layout(names)
-        families: dict[str, list[tuple[int, str]]] = {}
-        for key, name in (usual | chosen).items():
-            match = _OPTION.fullmatch(key)
-            if match and key not in _KNOWN and (match[1] or match[2].isalpha()):
-                index = int(match[2]) if match[2].isdigit() else ord(match[2]) - ord("a")
-                families.setdefault(match[1], []).append((index, name))
-        # Bare letters count only as a run from A: a stray column "x" is not an option.
-        bare = sorted(families.pop("", []))
-        bare = [entry for position, entry in enumerate(bare) if entry[0] == position]
-        options = sorted(families.get("option") or max(families.values(), key=len, default=bare))
-        return Layout(names, tuple(name for _, name in options), bool(options) and options[0][0] == 1)
+                names[wanted] = found[0]
+            if others := [name for name in dict.fromkeys(found) if name != found[0]]:
+                rivals[wanted] = others
+        unclaimed = {key: name for key, name in (free | chosen).items() if key not in _KNOWN}
+        options = option_columns.find(unclaimed) if task == "mc" else option_columns.Options()
+        if options.rivals:
+            rivals["option_0"] = list(options.rivals)
+        used = {normalise(name): name for name in (*names.values(), *options.names)}
+        twins = tuple((name, used[key]) for name in header if used.get(key := normalise(name), name) != name)
+        return Layout(names, options.names, options.from_one, options.fault, rivals, twins)

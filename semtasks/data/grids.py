@@ -1,110 +1,104 @@
-"""CSV, TSV and xlsx: find the header among the rows, and pair the cells with it."""
+"""Rows of cells, from a text file or a sheet: find the header among them, and pair the cells with it."""
 
-import csv
 import itertools
-import warnings
-import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from semtasks import console
-from semtasks.data import cells, limits
+from semtasks.data import cells
+from semtasks.data.cells import Row
 from semtasks.data.columns import Columns, normalise
+from semtasks.data.notices import Notices
 from semtasks.data.records import Place
-from semtasks.errors import InputError, listing
+from semtasks.errors import listing
 
-Row = tuple[Place, dict[str, Any]]
-Grid = Iterator[Sequence[Any]]
-_HEADER_SEARCH_ROWS = 50
-
-
-def delimited_rows(
-    path: Path, lines: Callable[[], Iterator[str]], columns: Columns, headerless: Sequence[str]
-) -> Iterator[Row]:
-    csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_SIZE))
-    top = [line[:65536] for line in itertools.islice(lines(), _HEADER_SEARCH_ROWS)]
-
-    def fit(separator: str) -> tuple[int, int]:
-        known = max((columns.count_known(line.split(separator)) for line in top), default=0)
-        return known, next((line.count(separator) for line in top if line.strip()), 0)
-
-    separator = max(",\t;|", key=fit)
-    quoted = separator != "\t" or not _is_unquoted_tsv(lines)
-    return _with_header(path, _parse(path, lines(), separator, quoted), columns, headerless, ragged=False)
+HEADER_SEARCH_ROWS = 50
+_Line = tuple[Place, Sequence[object]]
 
 
-def _is_unquoted_tsv(lines: Callable[[], Iterator[str]]) -> bool:
-    """Many TSV writers never quote, so a cell may begin with a quotation mark that is just text."""
-    widths = {line.count("\t") for line in lines() if "\t" in line}
-    if len(widths) != 1:
-        return False
-    try:
-        return {len(row) - 1 for row in csv.reader(lines(), delimiter="\t", strict=True)} - {-1, 0} != widths
-    except csv.Error:
-        return True
+def _numbers(row: Sequence[object]) -> list[int]:
+    return [position for position, cell in enumerate(row) if cells.try_number(cell) is not None]
 
 
-def _parse(path: Path, lines: Iterator[str], separator: str, quoted: bool) -> Grid:
-    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(lines, delimiter=separator, quoting=quoting, strict=True, skipinitialspace=True)
-    count = 0
-    try:
-        for row in reader:
-            count += 1
-            yield [cells.unescape(cell) for cell in row]
-    except csv.Error as error:
-        cause = "a quoted cell is not closed properly; close it, and double any quotation mark inside it"
-        raise Place(str(path), count + 1).error(limits.ROW_TOO_LONG if "limit" in str(error) else cause) from None
+def _width(row: Sequence[object]) -> int:
+    return max((position for position, cell in enumerate(row, 1) if not cells.is_blank(cell)), default=0)
 
 
-def xlsx_rows(path: Path, columns: Columns, headerless: Sequence[str]) -> Iterator[Row]:
-    import openpyxl
-
-    with zipfile.ZipFile(path) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            raise InputError(f"{path}: a zip archive, not an xlsx workbook; unpack it and give the file inside")
-        limits.check_expansion(path, sum(member.file_size for member in archive.infolist()))
-    with path.open("rb") as file:
-        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
-            sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
-        for sheet in sheets:
-            sheet.reset_dimensions()  # some writers record a wrong size
-        tables = [
-            sheet
-            for sheet in sheets
-            if any(columns.count_known(row) > 1 for row in sheet.iter_rows(1, _HEADER_SEARCH_ROWS, values_only=True))
-        ] or sheets[:1]
-        if len(tables) > 1:
-            others = listing([sheet.title for sheet in tables[1:]])
-            console.warn(f"{path}: only sheet {tables[0].title} was read; save {others} as files of their own")
-        yield from _with_header(path, tables[0].iter_rows(values_only=True), columns, headerless, ragged=True)
+def numbered(count: int) -> list[str]:
+    """The names of columns that have none."""
+    return [str(position) for position in range(1, count + 1)]
 
 
-def _with_header(path: Path, grid: Grid, columns: Columns, headerless: Sequence[str], ragged: bool) -> Iterator[Row]:
-    rows = ((Place(str(path), n), row) for n, row in enumerate(grid, 1) if not all(map(cells.is_blank, row)))
-    top = list(itertools.islice(rows, _HEADER_SEARCH_ROWS))
-    if not top:
-        return
-    known = [columns.count_known(row) for _, row in top]
-    start = next((i for i, count in enumerate(known) if count > 1), known.index(max(known)))
-    if not known[start] and len(top[0][1]) == len(headerless) and cells.try_number(top[0][1][-1]) is not None:
-        header, body = list(headerless), top
-    else:
-        header, body = ["" if name is None else str(name).strip() for name in top[start][1]], top[start + 1 :]
-    while header and not header[-1]:
-        header.pop()
-    repeated = [name for name, count in Counter(map(normalise, header)).items() if name and count > 1]
-    twice = f" ({listing(repeated)} twice)" if repeated else ""
-    for place, row in itertools.chain(body, rows):
-        if (len(row) < len(header) and not ragged) or not all(map(cells.is_blank, row[len(header) :])):
-            raise place.error(
-                f"the header has {len(header)} names{twice} but this row has {len(row)} cells; "
-                "correct the header, or quote cells that hold the separator"
-            )
-        if repeated:
-            raise top[start][0].error(f"the header names {listing(repeated)} twice; rename or remove one")
-        record = {name: cell for name, cell in itertools.zip_longest(header, row) if name}
-        if list(record.values()) != [name for name in header if name]:  # joined files repeat their header
-            yield place, record
+@dataclass(frozen=True)
+class Grid:
+    path: Path
+    columns: Columns
+    notices: Notices
+    headerless: Sequence[str] = ()
+    """The names to assume in a file of that many columns without a header."""
+    short_rows: bool = False
+    """A sheet leaves out the empty cells at the end of a row."""
+    long_rows: bool = False
+    """Text seldom holds a tab, so cells after a TSV's last column are notes. After a CSV's, they are split text."""
+
+    def rows(self, grid: Iterator[Sequence[object]]) -> Iterator[Row]:
+        rows = ((Place(str(self.path), n), row) for n, row in enumerate(grid, 1) if not all(map(cells.is_blank, row)))
+        top = list(itertools.islice(rows, HEADER_SEARCH_ROWS))
+        if not top:
+            return
+        header, start = self._header(top)
+        repeated = [name for name, count in Counter(map(normalise, header)).items() if name and count > 1]
+        twice = f" ({listing(repeated)} twice)" if repeated else ""
+        names = [name for name in header if name]
+        whole = [set(_numbers(row)) for _, row in top[start:] if _width(row) <= len(header)]
+        numeric = set.intersection(*whole) if whole else set()
+        for place, row in itertools.chain(top[start:], rows):
+            long = len(row) > len(header) and _width(row) > len(header)
+            if long and self.long_rows and whole and numeric <= set(_numbers(row)):
+                self.notices.count(place, f"have cells after column {len(header)}, which were not read")
+            elif long or (len(row) < len(header) and not self.short_rows):
+                raise place.error(
+                    f"the {'header has' if start else 'first rows have'} {len(header)} {'names' if start else 'cells'}"
+                    f"{twice} but this row has {len(row)} cells; correct the header, or quote cells that hold the "
+                    "separator"
+                )
+            if repeated:
+                raise top[start - 1][0].error(f"the header names {listing(repeated)} twice; rename or remove one")
+            record = {name: cell for name, cell in itertools.zip_longest(header, row) if name}
+            if list(record.values()) != names:  # joined files repeat their header
+                yield place, record
+
+    def _header(self, top: list[_Line]) -> tuple[list[str], int]:
+        """The columns' names, and where the data starts."""
+        rows, positions = [row for _, row in top], self.columns.positions
+        known = [self.columns.count_known(row) for row in rows]
+        wide = next((at for at, row in enumerate(rows) if _width(row) >= max([2, *positions])), 0)
+        if positions:  # further down, two words such as "time" and "gold" are data
+            known = [count * (at <= wide and count > 1) for at, count in enumerate(known)]
+        start = next((at for at, count in enumerate(known) if count > 1), known.index(max(known)))
+        if not known[start]:
+            start = wide
+            if _width(rows[0]) == len(self.headerless) and cells.try_number(rows[0][_width(rows[0]) - 1]) is not None:
+                return list(self.headerless), 0
+            named = set(map(str, positions)) <= {str(name).strip() for name in rows[start]}  # as pandas numbers them
+            if not named or (not positions and _numbers(rows[start])):
+                return self._without_header(top, start)
+        elif known[start] == 1 and _numbers(rows[start]) and not self.columns.mapped and not self.headerless:
+            return self._without_header(top, wide)
+        header = ["" if name is None else str(name).strip() for name in rows[start]]
+        return header[: _width(header)], start + 1
+
+    def _without_header(self, top: list[_Line], start: int) -> tuple[list[str], int]:
+        place, first = top[start]
+        if 0 in self.columns.positions:
+            raise place.error("the file has no header, and --column counts its columns from 1, not from 0")
+        if start:
+            self.notices.say(f"{self.path}: the data was taken to start in row {place.row}, below a title")
+        below = [row for _, row in top[start + 1 :]]
+        if self.columns.positions and below and not _numbers(first) and all(map(_numbers, below)):
+            self.notices.say(f"{place} was taken for a header: it holds no number, and the rows below it do")
+            start += 1
+        widths = [len(row) for _, row in top[start:]]
+        usual = max(widths) if self.short_rows else min(widths) if self.long_rows else widths[0]
+        return numbered(max(usual, min(max(self.columns.positions, default=0), max(widths)))), start

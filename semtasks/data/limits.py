@@ -8,7 +8,6 @@ MIB = 2**20
 ROW_SIZE = 16 * MIB
 NESTING = 64
 OPTIONS = 1000
-JSON_ARRAY_SIZE = 1024 * MIB
 _EXPANSION_FLOOR = 256 * MIB
 _EXPANSION_RATIO = 200
 ROW_TOO_LONG = f"the row is over the limit of {ROW_SIZE // MIB} MiB; check the line ends and quotes"

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from semtasks.data import limits
-from semtasks.data.grids import Row
+from semtasks.data.cells import Row
+from semtasks.data.json_rows import as_row
+from semtasks.data.notices import Notices
 from semtasks.data.records import Place
-from semtasks.data.tables import checked_object, checked_size
+from semtasks.data.tables import checked_size
 from semtasks.errors import InputError, listing, quote
 
 if TYPE_CHECKING:
@@ -25,7 +27,8 @@ class MemoryTable:
     def __init__(self, rows: "Rows | Iterable[str]", name: str = "rows", *, strings: bool = False) -> None:
         import pandas
 
-        self.path = Path(name)
+        self.path, self.notices = Path(name), Notices()
+        self.files: list[Path] = []
         if isinstance(rows, pandas.DataFrame):
             if repeated := list(rows.columns[rows.columns.duplicated()]):
                 raise InputError(f"{name}: the header names {listing(repeated)} twice; rename or remove one")
@@ -37,9 +40,9 @@ class MemoryTable:
         for number, given in enumerate(rows, 1):
             place = Place(name, number)
             row = {"text": given} if strings and isinstance(given, str) else given
-            if not isinstance(row, Mapping):
+            if not isinstance(row, Mapping | list | tuple):
                 raise place.error(f"expected a dict{' or a string' * strings}, found {quote(row)}")
-            self._rows.append(checked_size(*checked_object(_as_json(row, (pandas.NA, pandas.NaT)), place)))
+            self._rows.append(checked_size(*as_row(_as_json(row, (pandas.NA, pandas.NaT)), place)))
 
     def __len__(self) -> int:
         return len(self._rows)

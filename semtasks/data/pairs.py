@@ -1,35 +1,40 @@
 """A row as a Pair, with its text from the row, from the organisers' folders, or from a second file."""
 
 import re
+import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from semtasks.data import cells, decoding
+from semtasks.data import cells, decoding, json_rows, languages
+from semtasks.data.cells import Cells
 from semtasks.data.columns import Columns, Layout
+from semtasks.data.notices import Notices
 from semtasks.data.options import PathName
-from semtasks.data.questions import require
 from semtasks.data.records import ASPECTS, Article, Pair, Place
-from semtasks.data.tables import Table, parse_json
+from semtasks.data.tables import Table
 from semtasks.errors import InputError, quote
 
 
-def pair(identifier: str, row: dict[str, Any], layout: Layout, place: Place) -> Pair:
-    """The pair without its Overall score."""
+def pair(row: Cells, layout: Layout, place: Place, notices: Notices) -> Pair:
+    """The pair without its id and its Overall score."""
 
     def text(field: str) -> str:
         return cells.text(layout.get(row, field), place, field)
 
-    shared = text("lang")
-    both = re.split("[-_]", shared) if re.fullmatch("[a-z]{2}[-_][a-z]{2}", shared) else [shared, shared]
+    *both, doubtful = languages.of_pair(text("lang"))
+    if doubtful and not (text("lang1") and text("lang2")):
+        notices.say(
+            f"{place.file}: the language {quote(text('lang').lower())} was read as one language and its region; "
+            "if it means two languages, put them in the columns lang1 and lang2"
+        )
     first, second = (
-        Article(text(f"text{side}"), text(f"title{side}"), (text(f"lang{side}") or language).lower())
-        for side, language in zip("12", both, strict=True)
+        Article(text(f"text{side}"), text(f"title{side}"), sys.intern((text(f"lang{side}") or str(shared)).lower()))
+        for side, shared in zip("12", both, strict=True)
     )
     # A user's own "Time" or "Style" column need not be a score, so these never stop a file from being read.
     aspects = tuple(cells.try_number(layout.get(row, name)) for name in ASPECTS)
     sources = tuple(filter(None, (text("source_hash1"), text("source_hash2"))))
-    return Pair(identifier, first, second, None, aspects, sources, place)
+    return Pair("", first, second, None, aspects, sources, place)
 
 
 def _with_text(record: Pair, first: Article, second: Article) -> Pair:
@@ -43,8 +48,8 @@ def _with_text(record: Pair, first: Article, second: Article) -> Pair:
 class ArticleFolder:
     """The organisers' downloader keeps article A in DIR/<last two digits of A>/A.json."""
 
-    def __init__(self, folder: PathName) -> None:
-        self._folder = Path(folder)
+    def __init__(self, folder: PathName, notices: Notices) -> None:
+        self._folder, self._notices = Path(folder), notices
         if not self._folder.is_dir():
             raise InputError(f"--articles {folder}: no such folder")
 
@@ -56,11 +61,13 @@ class ArticleFolder:
 
     def _article(self, name: str) -> Article:
         path = self._folder / name[-2:] / f"{name}.json"
-        content = "".join(decoding.lines(path, decoding.detect_encoding(path))) if path.is_file() else ""
+        if not path.is_file():
+            return Article()
+        content = "".join(decoding.lines(path, decoding.detect_encoding(path, None, self._notices)))
         if not content.strip():
             return Article()
         place = Place(str(path), 1)
-        fields = parse_json(content, place)
+        fields = json_rows.parse(content, place)
         if not isinstance(fields, dict):
             raise place.error("expected a JSON object with a title and a text")
         return Article(cells.text(fields.get("text"), place, "text"), cells.text(fields.get("title"), place, "title"))
@@ -73,15 +80,17 @@ class TextFile:
         self._pairs: dict[str, Pair] = {}
         for place, row in table:
             layout = columns.layout("sim", row)
-            require(layout, row, place, "pair_id", "text1", "text2")
-            found = pair(cells.text(layout.get(row, "pair_id"), place, "pair_id"), row, layout, place)
+            layout.require(row, place, "pair_id", "text1", "text2")
+            layout.check_twins(row, place)
+            identifier = cells.text(layout.get(row, "pair_id"), place, "pair_id")
+            found = replace(pair(row, layout, place, table.notices), id=identifier)
             earlier = self._pairs.setdefault(found.id, found)
             if duplicates == "last":
                 self._pairs[found.id] = found
             elif duplicates == "error" and earlier.inputs != found.inputs:
                 raise place.error(
                     f"pair_id {quote(found.id)} has other text in row {earlier.place.row}; "
-                    "choose with --duplicates first or --duplicates last"
+                    "if they are two pairs, give each its own id; if one, choose with --duplicates first or last"
                 )
 
     def fill(self, record: Pair) -> Pair:

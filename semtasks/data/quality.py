@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterable
 
 from semtasks import registry
-from semtasks.data.records import Pair, Question, Record
-from semtasks.errors import listing
+from semtasks.data.languages import same_language
+from semtasks.data.records import Pair, Place, Question, Record, rows_listing
 
 # UTF-8 that was decoded as Latin-1 or Windows-1252: a lead byte's letter, then what follows it in UTF-8.
 _TRAIL = "\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ"
 _GARBLED = re.compile(f"[ÂÃÄÅÐÑØÙ][{_TRAIL}]|[â-é][{_TRAIL}]{{2}}|Ã1⁄4|\ufffd")
+_NO_ARTICLE = "an empty article"
 _ENGLISH = re.compile("the|of|and|to|is|that|for|with|was|it|on|as|at|by|from|has|have|said|are|be")
 
 
@@ -35,7 +36,7 @@ class Survey:
         self.rows = self.most_options = self.not_english = 0
         self._file = ""
         self._counts: Counter[str] = Counter()
-        self._examples: dict[str, list[int]] = {}
+        self._examples: dict[str, list[Place]] = {}
         for record in records:
             self.add(record)
 
@@ -45,25 +46,27 @@ class Survey:
         if isinstance(record, Question):
             self.most_options = max(self.most_options, len(record.options))
             self._flag("the same option twice", record, len(set(record.options)) < len(record.options))
+            self._flag("an empty option", record, "" in record.options)
         if isinstance(record, Pair):
             self.not_english += not all(
-                article.language[:2] == "en" if article.language else looks_english(article.text)
+                same_language(article.language, "en") if article.language else looks_english(article.text)
                 for article in (record.first, record.second)
             )
-        self._flag("an empty article", record, not all(record.texts))
+        self._flag(_NO_ARTICLE, record, not all(record.texts))
         self._flag("garbled text (decoded wrongly before it was saved)", record, any(map(is_garbled, record.inputs)))
 
     def _flag(self, fault: str, record: Record, present: bool) -> None:
         if present:
             self._counts[fault] += 1
             if self._counts[fault] <= 12:
-                self._examples.setdefault(fault, []).append(record.place.row)
+                self._examples.setdefault(fault, []).append(record.place)
 
     def warnings(self) -> list[str]:
         return [
-            f"{self._file}: {count:,} row(s) have {fault}: rows {listing(self._examples[fault], 12)}"
-            + (" and more" if count > 12 else "")
+            f"{self._file}: {count:,} row(s) have {fault}: {rows_listing(self._examples[fault], count)}"
             for fault, count in self._counts.items()
+            # A quiz without any articles is no fault.
+            if not (fault == _NO_ARTICLE and count == self.rows and self.most_options)
         ]
 
     def language_warnings(self, model: str) -> list[str]:

@@ -1,51 +1,59 @@
-"""The one way in for data: a file as a stream of questions or pairs, with or without labels."""
+"""The one way in for data: a file, a folder or rows in memory as a stream of questions or pairs."""
 
-from collections.abc import Iterator
+import functools
+from collections import Counter
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import TypeVar, cast
 
-from semtasks import console
-from semtasks.data import cells, labels, pairs, questions
-from semtasks.data.columns import Columns, Layout
+from semtasks.data import cells, doubts, ids, labels, pairs, questions
+from semtasks.data.cells import Cells, Row
+from semtasks.data.columns import ID_FIELD, Columns, Layout
 from semtasks.data.memory import MemoryTable
 from semtasks.data.options import PathName, ReadOptions
-from semtasks.data.records import TASK_NAMES, Question, Record, Task
+from semtasks.data.records import TASK_NAMES, Pair, Place, Question, Record, Scale, Task
+from semtasks.data.shapes import Flattener
 from semtasks.data.tables import Table
 from semtasks.errors import InputError, listing
 
-ID_FIELD: dict[Task, str] = {"mc": "id", "sim": "pair_id"}
+Item = tuple[Record, Cells, Layout]
+_Value = TypeVar("_Value", bound=Hashable)
 
 
 class DataFile:
-    """Iterating yields unlabelled records in constant memory; `labelled` reads the whole file."""
+    """Iterating streams unlabelled records; `labelled` reads the whole file."""
 
     def __init__(
         self, path: PathName | MemoryTable, options: ReadOptions | None = None, *, need_text: bool = True
     ) -> None:
         self.options = options = options or ReadOptions()
-        self._columns = Columns(options.columns)
+        self._columns, self._need_text = Columns(options.columns), need_text
         self._table = path if isinstance(path, MemoryTable) else Table(path, self._columns, options.encoding)
-        self.path = path = self._table.path
-        place, row = next(iter(self._table))
+        self.path, self.notices = self._table.path, self._table.notices
+        self._flattener = Flattener(self._columns, self.notices, not (options.articles or options.texts), need_text)
+        place, row = next(self._flat_rows(), (None, {}))
+        if place is None:
+            raise InputError(f"{self.path}: there are no questions or pairs in it")
         task = self._columns.task(row)
         if task is None:
-            raise InputError(
-                f"{path}: the columns {listing(list(row), 20)} are neither questions (article, question, "
-                "option_0, ...) nor pairs (text1, text2); name them with --column FIELD=NAME"
-            )
+            raise doubts.no_task(place, row)
         self.task: Task = task
-        self.layout = self._columns.layout(task, row)
+        self.header, self.layout = list(row), self._columns.layout(task, row)
         self._texts: pairs.ArticleFolder | pairs.TextFile | None = None
         if task == "sim" and options.articles:
-            self._texts = pairs.ArticleFolder(options.articles)
+            self._texts = pairs.ArticleFolder(options.articles, self.notices)
         elif task == "sim" and options.texts:
-            texts = Table(options.texts, self._columns, options.encoding)
+            texts = Table(options.texts, self._columns, options.encoding, notices=self.notices)
             self._texts = pairs.TextFile(texts, self._columns, options.duplicates)
-        self._need_text = need_text
         if self._texts:
-            questions.require(self.layout, row, place, "pair_id")
-        elif absent := self._columns.absent(row):
-            console.warn(f"{path}: --column names {listing(absent)}, but its columns are {listing(list(row), 20)}")
+            self.layout.require(row, place, "pair_id")
+        doubts.check_columns(task, place, row, self._columns, self.notices, joined=bool(self._texts))
+
+    @property
+    def inputs(self) -> list[PathName]:
+        """Every path that is read, for `check_output`."""
+        return [*self._table.files, *filter(None, (self.options.texts, self.options.articles))]
 
     def expect(self, task: Task, user: str) -> "DataFile":
         if self.task != task:
@@ -55,40 +63,118 @@ class DataFile:
     def __iter__(self) -> Iterator[Record]:
         return (record for record, _, _ in self.rows())
 
-    def rows(self) -> Iterator[tuple[Record, dict[str, Any], Layout]]:
-        """Each record beside the cells that it was made from."""
-        id_field = ID_FIELD[self.task]
-        for index, (place, row) in enumerate(self._table):
-            layout = self._columns.layout(self.task, row)
-            identifier = cells.text(layout.get(row, id_field), place, id_field)
-            if bool(identifier) != (id_field in self.layout.names):
-                raise place.error(f"{id_field} is missing in some rows; give every row one, or none")
-            identifier = identifier or str(index)
-            if self.task == "mc":
-                yield questions.question(identifier, row, layout, place), row, layout
-                continue
-            pair = pairs.pair(identifier, row, layout, place)
-            if not {"text1", "text2"} <= layout.names.keys():
-                if self._texts:
-                    pair = self._texts.fill(pair)
-                elif self._need_text:
-                    raise place.error(
-                        f"no text1 and text2 among {listing(list(row), 20)}; supply the text with --articles DIR "
-                        "or --texts FILE, or name the columns with --column text1=NAME --column text2=NAME"
-                    )
-            yield pair, row, layout
+    def rows(self) -> Iterator[Item]:
+        """Each record beside a flat row that reads back as that record, with the same options."""
+        shared, id_field = self._shared_ids, ID_FIELD[self.task]
+        # --duplicates asks for rows that are alike to be merged, which goes by their ids.
+        copies: Counter[str] | None = Counter() if self.options.duplicates == "error" else None
+        self.notices.begin()
+        for record, row, layout in self._items():
+            if shared is not None and record.id in shared:
+                self.notices.count(record.place, "share their id with other text, so each got a suffix after #")
+                record = replace(record, id=shared.own_id(record, copies))
+                row = row | {layout.names[id_field]: record.id}
+            if self._texts and isinstance(record, Pair) and not _has_text(layout):
+                record = self._texts.fill(record)
+            yield record, row, layout
+        self.notices.end()
 
-    def labelled(self) -> list[Record]:
-        """Every row, with its label where it has one."""
+    def labelled(self, scale: Scale | None = None) -> list[Record]:
+        """Every row, with its label where it has one. `scale` says whether -1 is a score or the mark for none."""
+        pool: dict[Hashable, Hashable] = {}
+
+        def once(value: _Value) -> _Value:
+            """Articles, options and scores repeat, and training holds every record."""
+            return cast(_Value, pool.setdefault(value, value))
+
         records: list[Record] = []
-        written: dict[int, labels.Labelled] = {}
+        written: list[str] = []
         for record, row, layout in self.rows():
-            if not isinstance(record, Question):
-                record = replace(record, label=cells.number(layout.get(row, "overall"), record.place, "the score"))
-            elif label := cells.text(layout.get(row, "label"), record.place, "label"):
-                written[len(records)] = (label, record.options, record.place)
-            records.append(record)
-        resolved = labels.resolve(list(written.values()), self.options.labels, self.layout.options_from_one)
-        for position, index in zip(written, resolved, strict=True):
-            records[position] = replace(records[position], label=index)
+            if isinstance(record, Question):
+                options, keys = once(tuple(map(once, record.options))), once(record.keys)
+                records.append(replace(record, article=once(record.article), options=options, keys=keys))
+                written.append(once(cells.text(layout.get(row, "label"), record.place, "label")))
+            else:
+                first, second = once(record.first), once(record.second)
+                score = cells.number(layout.get(row, "overall"), record.place, "the score")
+                records.append(replace(record, first=first, second=second, label=score, aspects=once(record.aspects)))
+        pool.clear()
+        if self.task == "mc":
+            self._answer(records, written)
+        elif _marks_none(records, scale):
+            records = [replace(record, label=None) if record.label == labels.NONE else record for record in records]
         return records
+
+    def _answer(self, records: list[Record], written: list[str]) -> None:
+        given = {
+            position: (label, record, record.place)
+            for position, (label, record) in enumerate(zip(written, records, strict=True))
+            if label and isinstance(record, Question)
+        }
+        for position, none in zip(list(given), labels.withheld(list(given.values()), self.options.labels), strict=True):
+            if none:
+                del given[position]
+        chosen = labels.resolve(list(given.values()), self.options.labels, self.notices, self.layout.options_from_one)
+        for position, index in zip(list(given), chosen, strict=True):
+            records[position] = replace(given.pop(position)[1], label=index)
+
+    def _flat_rows(self) -> Iterator[Row]:
+        for place, record in self._table:
+            yield from self._flattener.rows(place, record)
+
+    @functools.cached_property
+    def _shared_ids(self) -> ids.SharedIds | None:
+        if ID_FIELD[self.task] not in self.layout.names and not self.path.is_dir():
+            return None
+        return ids.SharedIds(record for record, _, _ in self._items())
+
+    def _items(self) -> Iterator[Item]:
+        """Each row with the id that the file gives or implies, which others may share."""
+        id_field, first, member, index = ID_FIELD[self.task], self.layout, "", 0
+        for place, row in self._flat_rows():
+            layout = self._columns.layout(self.task, row)
+            if place.member != member:
+                first, member, index = layout, place.member, 0
+            layout.check_twins(row, place)
+            cell = layout.get(row, id_field)
+            identifier = cells.text(cell, place, id_field)
+            if bool(identifier) != (id_field in first.names):
+                raise place.error(f"{id_field} is missing in some rows; give every row one, or none")
+            if ids.is_rounded(cell):
+                self.notices.count(
+                    place,
+                    "have an id that a spreadsheet damaged by rounding it as a number",
+                    "Such ids match no other file's; take them from the original, with the column's format set to text",
+                )
+            if member and not identifier:
+                identifier = f"{Path(member).with_suffix('').as_posix()}#{index + 1}"
+                row = row | {id_field: identifier}
+                layout = self._columns.layout(self.task, row)
+            yield replace(self._record(place, row, layout, first), id=identifier or str(index)), row, layout
+            index += 1
+
+    def _record(self, place: Place, row: Cells, layout: Layout, first: Layout) -> Record:
+        if self.task == "mc":
+            if layout.options and first.options and layout.options_from_one != first.options_from_one:
+                raise place.error(
+                    f"the options start at {layout.options[0]} here and at {first.options[0]} in the first row, so "
+                    "one is missing, and a label could point to the wrong one; add it"
+                )
+            return questions.question(row, layout, place)
+        if self._need_text and not self._texts and not _has_text(layout):
+            raise place.error(
+                f"no text1 and text2 among {listing(list(row), 20)}; supply the text with --articles DIR "
+                "or --texts FILE, or name the columns with --column text1=NAME --column text2=NAME"
+            )
+        return pairs.pair(row, layout, place, self.notices)
+
+
+def _has_text(layout: Layout) -> bool:
+    return "text1" in layout.names and "text2" in layout.names
+
+
+def _marks_none(records: list[Record], scale: Scale | None) -> bool:
+    """Without a scale, other negative scores show that -1 is one too."""
+    if scale:
+        return labels.NONE not in scale
+    return not any(record.label is not None and labels.NONE != record.label < 0 for record in records)

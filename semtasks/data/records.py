@@ -3,9 +3,12 @@
 import hashlib
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
+from semtasks.data.languages import code
 from semtasks.errors import InputError, quote
 
 Task = Literal["mc", "sim"]
@@ -20,21 +23,37 @@ def article_hash(text: str) -> str:
     return hashlib.sha256(" ".join(text.split()).encode()).hexdigest()[:16]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Place:
     """Where a record came from, for messages."""
 
     file: str = ""
+    """The file or folder that the user named."""
     row: int = 0
+    member: str = ""
+    """In a folder, the path from it to the file."""
+    part: int = 0
+    """In a row of several questions, which one, from 1."""
 
     def __str__(self) -> str:
-        return f"{self.file}, row {self.row}"
+        path = Path(self.file, self.member) if self.member else self.file
+        return f"{path}, row {self.row}" + (f", question {self.part}" if self.part else "")
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self}: {cause}")
 
 
-@dataclass(frozen=True)
+def rows_listing(places: Sequence[Place], total: int = 0) -> str:
+    """'rows 2, 5 and 9 more', where `places` are the first of `total`."""
+    names = [
+        f"{place.row}{f' of {place.member}' * bool(place.member)}{f' (question {place.part})' * bool(place.part)}"
+        for place in places[:12]
+    ]
+    more = max(total, len(places)) - len(names)
+    return f"rows {', '.join(names)}" + (f" and {more:,} more" if more else "")
+
+
+@dataclass(frozen=True, slots=True)
 class Question:
     id: str
     article: str
@@ -44,6 +63,8 @@ class Question:
     sources: tuple[str, ...] = ()
     """For a back-translated row, the hash of the article that it was made from."""
     place: Place = field(default=Place(), compare=False)
+    keys: tuple[str, ...] = field(default=(), compare=False)
+    """What the file calls each option, such as A to D, where it says."""
 
     @property
     def texts(self) -> tuple[str, ...]:
@@ -60,7 +81,7 @@ class Question:
         return {*self.sources, article_hash(self.article or self.question)}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Article:
     text: str = ""
     title: str = ""
@@ -71,7 +92,7 @@ class Article:
         return f"{self.title}\n{self.text}".strip()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Pair:
     id: str
     first: Article
@@ -94,7 +115,7 @@ class Pair:
     def languages(self) -> str:
         if not (self.first.language or self.second.language):
             return ""
-        return f"{self.first.language or '?'}-{self.second.language or '?'}"
+        return f"{code(self.first.language) or '?'}-{code(self.second.language) or '?'}"
 
     @property
     def article_keys(self) -> set[str]:
@@ -126,6 +147,11 @@ class Scale:
 
     def __str__(self) -> str:
         return f"{self.far:.12g}:{self.close:.12g}"
+
+    @property
+    def meaning(self) -> str:
+        way = "higher" if self.close > self.far else "lower"
+        return f"{way} scores mean more alike ({self.close:g} is the same story and {self.far:g} is unrelated)"
 
     def __contains__(self, score: float) -> bool:
         return min(self.far, self.close) <= score <= max(self.far, self.close)

@@ -3,8 +3,8 @@
 import random
 from collections.abc import Sequence
 
-from semtasks.data.records import Record
-from semtasks.errors import InputError, listing
+from semtasks.data.records import Record, rows_listing
+from semtasks.errors import InputError
 
 
 def article_groups(records: Sequence[Record]) -> list[list[int]]:
@@ -56,11 +56,12 @@ def all_keys(records: Sequence[Record]) -> set[str]:
 
 
 def overlap_warning(train: Sequence[Record], dev: Sequence[Record]) -> str:
-    seen = all_keys(train)
-    rows = [record.place.row for record in dev if record.article_keys & seen]
+    scored = all_keys(dev)
+    seen = {key for record in train for key in record.article_keys & scored}
+    rows = [record.place for record in dev if record.article_keys & seen]
     if not rows:
         return ""
     return (
         f"{dev[0].place.file}: {len(rows):,} of {len(dev):,} rows overlap the training data (they share an "
-        f"article), so its score will be too high: rows {listing(rows)}"
+        f"article), so its score will be too high: {rows_listing(rows)}"
     )

@@ -1,35 +1,88 @@
-"""Any supported file as a stream of rows. The format is told from the content, not from the name."""
+"""Any supported file, or a folder of them, as a stream of rows. A format is told from the content, not the name."""
 
 import functools
-import json
+import re
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 from xml.etree.ElementTree import ParseError
 
-from semtasks.data import cells, decoding, grids, limits
+from semtasks.data import cells, decoding, delimited, json_rows, limits
+from semtasks.data.cells import Cells, Row
 from semtasks.data.columns import Columns
-from semtasks.data.grids import Row
+from semtasks.data.grids import HEADER_SEARCH_ROWS, Grid
+from semtasks.data.notices import Notices
 from semtasks.data.options import PathName
 from semtasks.data.records import Place
-from semtasks.errors import InputError, first_line, quote
+from semtasks.errors import InputError, first_line, listing
 
-_TOO_DEEP = f"the JSON is nested deeper than the limit of {limits.NESTING} levels"
+_DATA_NAME = re.compile(r"(?!readme|licen[cs]e).*\.(txt|jsonl?|csv|tsv|xlsx|parquet)(\.gz)?", re.IGNORECASE)
+_SPLITS = {"train": "train", "dev": "dev", "valid": "dev", "validation": "dev", "test": "test"}
+_PIECE = 2**16
 
 
 class Table:
-    """Rows as mappings from column name to value. Each iteration reads the file anew."""
+    """Rows as mappings from column name to value. Each iteration reads the files anew."""
 
     def __init__(
-        self, path: PathName, columns: Columns, encoding: str | None = None, headerless: Sequence[str] = ()
+        self,
+        path: PathName,
+        columns: Columns,
+        encoding: str | None = None,
+        headerless: Sequence[str] = (),
+        notices: Notices | None = None,
     ) -> None:
-        self.path = Path(path)
-        self._columns, self._declared, self._headerless = columns, encoding, headerless
-        if not self.path.is_file():
+        self.path, self.notices = Path(path), notices or Notices()
+        self._open = functools.partial(
+            _File, columns=columns, declared=encoding, headerless=headerless, notices=self.notices
+        )
+        if not (self.path.is_file() or self.path.is_dir()):
             cause = "not a regular file" if self.path.exists() else "no such file"
-            raise InputError(f"{path}: {cause}; give the path of a data file")
+            raise InputError(f"{path}: {cause}; give the path of a data file, or of a folder of them")
+        self._file = self._open(self.path) if self.path.is_file() else None
+        self._members = [] if self._file else _members(self.path, self.notices)
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.path] if self._file else [self.path / member for member in self._members]
+
+    def __iter__(self) -> Iterator[Row]:
+        if self._file:
+            yield from self._file
+        folder = str(self.path)
+        for member in self._members:
+            for place, row in self._open(self.path / member):
+                yield Place(folder, place.row, member), row
+
+
+def _members(folder: Path, notices: Notices) -> list[str]:
+    """The data files under a folder, in an order that is the same on any machine, with 2.txt before 10.txt."""
+    paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    names = [path.as_posix() for path in paths if not any(part.startswith((".", "__MACOSX")) for part in path.parts)]
+    names.sort(key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name))
+    members = [name for name in names if _DATA_NAME.fullmatch(name.rpartition("/")[2])]
+    if not members:
+        raise InputError(f"{folder}: a folder without data files (.txt, .json, .jsonl, .csv, .tsv, .xlsx or .parquet)")
+    if others := sorted(set(names) - set(members)):
+        notices.say(
+            f"{folder}: {len(others):,} file(s) are not named as data files and were not read: {listing(others)}"
+        )
+    splits = {_SPLITS[word] for name in members for word in re.findall("[a-z]+", name.lower()) if word in _SPLITS}
+    if len(splits) > 1:
+        notices.say(
+            f"{folder} holds the parts {listing(sorted(splits))}, which were read as one; name the one you mean"
+        )
+    return members
+
+
+class _File:
+    def __init__(
+        self, path: Path, columns: Columns, declared: str | None, headerless: Sequence[str], notices: Notices
+    ) -> None:
+        self._path, self._columns, self._declared, self._notices = path, columns, declared, notices
+        self._grid = functools.partial(Grid, path, columns, notices, headerless)
 
     def __iter__(self) -> Iterator[Row]:
         empty = True
@@ -38,95 +91,82 @@ class Table:
                 empty = False
                 yield checked_size(*row)
         except (OSError, EOFError, KeyError, ValueError, zlib.error, zipfile.BadZipFile, ParseError) as error:
-            raise InputError(f"{self.path}: unreadable or damaged ({first_line(error)})") from None
+            raise InputError(f"{self._path}: unreadable or damaged ({first_line(error)})") from None
         if empty:
-            raise InputError(f"{self.path}: the file has no rows of data")
+            raise InputError(f"{self._path}: the file has no rows of data")
 
     @functools.cached_property
     def _encoding(self) -> str:
-        return decoding.detect_encoding(self.path, self._declared)
+        return decoding.detect_encoding(self._path, self._declared, self._notices)
 
-    def _lines(self, longest: int = limits.ROW_SIZE) -> Iterator[str]:
-        return decoding.lines(self.path, self._encoding, longest)
+    @functools.cached_property
+    def _dialect(self) -> delimited.Dialect:
+        return delimited.sniff(self._path, self._lines, self._columns, self._notices)
+
+    def _lines(self) -> Iterator[str]:
+        return decoding.lines(self._path, self._encoding)
 
     def _rows(self) -> Iterator[Row]:
-        with self.path.open("rb") as file:
-            magic = file.read(4)
-        if magic == b"PAR1":
+        with decoding.open_bytes(self._path) as file:
+            start = file.read(4096)
+        if start.startswith(b"PAR1"):
             return self._parquet()
-        if magic == b"PK\x03\x04":
-            return grids.xlsx_rows(self.path, self._columns, self._headerless)
-        if magic == b"\xd0\xcf\x11\xe0":
-            raise InputError(f"{self.path}: an old or encrypted Excel file; save it as plain xlsx or CSV")
-        start = next(decoding.chunks(self.path), b"")[:4096].decode(self._encoding, "ignore").lstrip("\ufeff")
-        opening = "".join(start.split())[:2]
-        if opening in ("[{", "[]", "[["):
-            return self._json_array()
-        if opening.startswith("{") or {".json", ".jsonl"} & set(self.path.suffixes[-2:]):
-            return self._json_lines()
-        return grids.delimited_rows(self.path, self._lines, self._columns, self._headerless)
+        if start.startswith(b"PK\x03\x04"):
+            return self._xlsx()
+        if start.startswith(b"\xd0\xcf\x11\xe0"):
+            raise InputError(f"{self._path}: an old or encrypted Excel file; save it as plain xlsx or CSV")
+        if start[257:263] in (b"ustar\0", b"ustar "):
+            raise InputError(f"{self._path}: a tar archive; unpack it and give the file or folder inside")
+        opening = "".join(start.decode(self._encoding, "ignore").lstrip("\ufeff").split())[:2]
+        named_json = bool({".json", ".jsonl"} & set(self._path.suffixes[-2:]))
+        if opening in ("[{", "[]", "[[") or (opening.startswith("{") and not self._starts_with_whole_line()):
+            return iter(json_rows.Stream(str(self._path), decoding.pieces(self._path, self._encoding, _PIECE)))
+        if opening.startswith("{") or named_json:
+            return json_rows.by_line(str(self._path), self._lines())
+        grid = self._grid(long_rows=self._dialect.separator == "\t")
+        return grid.rows(delimited.rows(self._path, self._lines(), self._dialect))
 
-    def _json_lines(self) -> Iterator[Row]:
-        for number, line in enumerate(self._lines(), 1):
-            if line.strip():
-                place = Place(str(self.path), number)
-                yield checked_object(parse_json(line.rstrip(), place), place)
+    def _starts_with_whole_line(self) -> bool:
+        first = next((line for line in self._lines() if line.strip()), "")
+        return first.rstrip().endswith("}")
 
-    def _json_array(self) -> Iterator[Row]:
-        size = 0
-        for chunk in decoding.chunks(self.path):
-            size += len(chunk)
-            if size > limits.JSON_ARRAY_SIZE:
-                raise InputError(f"{self.path}: over the 1 GiB limit of a JSON array; save it as JSONL")
-        items = parse_json("".join(self._lines(limits.JSON_ARRAY_SIZE)), Place(str(self.path), 1))
-        for number, item in enumerate(items, 1):
-            yield checked_object(item, Place(str(self.path), number))
+    def _xlsx(self) -> Iterator[Row]:
+        import openpyxl
+
+        with zipfile.ZipFile(self._path) as archive:
+            if "xl/workbook.xml" not in archive.namelist():
+                raise InputError(
+                    f"{self._path}: a zip archive, not an xlsx workbook; unpack it and give the file or folder inside"
+                )
+            limits.check_expansion(self._path, sum(member.file_size for member in archive.infolist()))
+        with self._path.open("rb") as file:
+            with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
+                sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
+            for sheet in sheets:
+                sheet.reset_dimensions()  # some writers record a wrong size
+            tops = [(sheet, list(sheet.iter_rows(1, HEADER_SEARCH_ROWS, values_only=True))) for sheet in sheets]
+            tables = [sheet for sheet, top in tops if any(self._columns.count_known(row) > 1 for row in top)]
+            tables = tables or [sheet for sheet, top in tops if any(map(any, top))] or sheets
+            if len(tables) > 1:
+                others = listing([sheet.title for sheet in tables[1:]])
+                self._notices.say(
+                    f"{self._path}: only sheet {tables[0].title} was read; save {others} as files of their own"
+                )
+            yield from self._grid(short_rows=True).rows(tables[0].iter_rows(values_only=True))
 
     def _parquet(self) -> Iterator[Row]:
         import pyarrow.parquet
 
-        with pyarrow.parquet.ParquetFile(self.path, buffer_size=limits.MIB, pre_buffer=False) as file:
+        with pyarrow.parquet.ParquetFile(self._path, buffer_size=limits.MIB, pre_buffer=False) as file:
             groups = map(file.metadata.row_group, range(file.num_row_groups))
-            limits.check_expansion(self.path, sum(group.total_byte_size for group in groups))
+            limits.check_expansion(self._path, sum(group.total_byte_size for group in groups))
             batches = file.iter_batches(batch_size=64, use_threads=False)
             for number, row in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
                 if not all(map(cells.is_blank, row.values())):
-                    yield Place(str(self.path), number), row
+                    yield Place(str(self._path), number), row
 
 
-def parse_json(text: str, place: Place) -> Any:
-    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        found: dict[str, Any] = {}
-        for key, value in pairs:
-            if key in found and repr(found[key]) != repr(value):
-                raise place.error(f"the key {quote(key)} stands twice with different values; keep one")
-            found[key] = value
-        return found
-
-    try:
-        return json.loads(text, object_pairs_hook=unique, strict=False)
-    except RecursionError:
-        raise place.error(_TOO_DEEP) from None
-    except json.JSONDecodeError as error:
-        raise Place(place.file, place.row + error.lineno - 1).error(
-            f"not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno}); "
-            "a JSON file holds one object a line, or one array of objects"
-        ) from None
-
-
-def checked_size(place: Place, row: dict[str, Any]) -> Row:
+def checked_size(place: Place, row: Cells) -> Row:
     if sum(len(cell) for cell in row.values() if isinstance(cell, str)) > limits.ROW_SIZE:
         raise place.error(limits.ROW_TOO_LONG)
     return place, row
-
-
-def checked_object(value: Any, place: Place) -> Row:
-    if not isinstance(value, dict):
-        raise place.error(f"expected a JSON object, found {quote(value)}")
-    level: list[Any] = [value]
-    for _ in range(limits.NESTING):
-        children = (child for item in level for child in (item.values() if isinstance(item, dict) else item))
-        level = [child for child in children if isinstance(child, dict | list)]
-        if not level:
-            return place, value
-    raise place.error(_TOO_DEEP)

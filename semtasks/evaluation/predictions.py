@@ -1,22 +1,25 @@
 """The predictions file: writing ours, and reading anyone's."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import get_args
 
 from semtasks import console
-from semtasks.data import cells, labels
-from semtasks.data.columns import Columns, normalise
-from semtasks.data.options import LabelStyle, PathName, ReadOptions
-from semtasks.data.questions import require
-from semtasks.data.reading import ID_FIELD
+from semtasks.data import cells, ids, labels
+from semtasks.data.cells import Cells
+from semtasks.data.columns import FIELDS, ID_FIELD, LABEL_FIELD, Columns, normalise
+from semtasks.data.options import LabelStyle, PathName, ReadOptions, check_choice
 from semtasks.data.records import TASK_NAMES, Place, Question, Record, Task
 from semtasks.data.tables import Table
 from semtasks.data.writing import write_rows
 from semtasks.errors import InputError, listing, quote
 
 _SAME = 1e-6
+_PREDICTED = re.compile(r"(?!.*(prob|logit|conf|time))(.*pred(s|icted|ictions?)?|pred(?!icate).*)")
+_BESIDE = re.compile(r"p\d+|unnamed\d+|index|idx")
+_GOLD_NAMES = ("gold", "target", "correct", "correctanswer", "answerkey")
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ def write_predictions(path: PathName, task: Task, options: int, rows: Iterable[t
     """`options` is the most that any question has."""
     header = ["id", "label", "answer", *(f"p_{i}" for i in range(options))] if task == "mc" else ["pair_id", "Overall"]
 
-    def row(record: Record, prediction: Prediction) -> dict[str, Any]:
+    def row(record: Record, prediction: Prediction) -> Cells:
         answer = [record.options[int(prediction.value)]] if isinstance(record, Question) else []
         return dict(zip(header, [record.id, prediction.value, *answer, *prediction.probabilities], strict=False))
 
@@ -64,18 +67,28 @@ class PredictionsFile:
         columns = Columns(options.columns)
         # The ReCAM submission format has no header.
         table = Table(path, columns, options.encoding, ("id", "label") if task != "sim" else ("pair_id", "Overall"))
-        self.path = table.path
-        header = next(iter(table))[1]
+        self.path, self._notices = table.path, table.notices
+        place, header = next(iter(table))
         found = columns.task(header)
         if task and found and found != task and "pairid" in map(normalise, header):
             raise InputError(f"{path} predicts {TASK_NAMES[found]}, but the gold file holds {TASK_NAMES[task]}")
         self.task: Task = task or found or "mc"
         self.entries: dict[str, Entry] = {}
-        id_field, value_field = ID_FIELD[self.task], "label" if self.task == "mc" else "overall"
+        id_field, column = ID_FIELD[self.task], self._value_column(place, header, columns)
+        self._column = column
+        value_columns = Columns({LABEL_FIELD[self.task]: column})
+        self._notices.begin()
         for place, row in table:
-            layout = columns.layout(self.task, row)
-            require(layout, row, place, id_field, value_field)
-            identifier, value = (cells.text(layout.get(row, name), place, name) for name in (id_field, value_field))
+            layout, values = columns.layout(self.task, row), value_columns.layout(self.task, row)
+            layout.require(row, place, id_field)
+            for used in (layout, values):
+                used.check_twins(row, place)
+            if value_columns.absent(row):
+                raise place.error(f"no {column} among {listing(list(row), 20)}, though the first row has it")
+            identifier = cells.text(layout.get(row, id_field), place, id_field)
+            value = cells.text(values.get(row, LABEL_FIELD[self.task]), place, column)
+            if ids.is_rounded(layout.get(row, id_field)):
+                self._notices.say(f"{path}: a spreadsheet damaged ids such as {quote(identifier)} by rounding them")
             if not identifier or not value:
                 raise place.error(f"the {'prediction' if identifier else id_field} is empty")
             entry = Entry(value, _probabilities(row), place)
@@ -85,37 +98,95 @@ class PredictionsFile:
             elif options.duplicates != "first" and not _same(earlier.value, value):
                 raise place.error(
                     f"id {quote(identifier)} has a different prediction in row {earlier.place.row}; "
-                    "settle it with --duplicates first or last"
+                    "if they are for different rows, give each the id that `semtasks predict` writes for it; "
+                    "if for the same, settle it with --duplicates first or last"
                 )
+        self._notices.end()
 
-    def entries_for(self, ids: Sequence[str]) -> list[Entry]:
-        missing = [identifier for identifier in ids if identifier not in self.entries]
+    def _value_column(self, place: Place, header: Cells, columns: Columns) -> str:
+        """A predictions file often keeps its gold column, and scoring that one would look like success."""
+        spelled = {normalise(name): name for name in header}
+        if asked := columns.mapped.get("prediction"):
+            if normalise(asked) not in spelled:
+                raise place.error(
+                    f"--column names {asked} as the prediction, but the columns are {listing(list(header), 20)}"
+                )
+            return spelled[normalise(asked)]
+        field, layout = LABEL_FIELD[self.task], columns.layout(self.task, header)
+        mapped = {normalise(name) for name in columns.mapped.values()}
+        usual = [layout.names[field], *layout.rivals.get(field, [])] if field in layout.names else []
+        usual += [spelled[alias] for alias in FIELDS[self.task][field] if alias in spelled]
+        predicted = [name for key, name in spelled.items() if _PREDICTED.fullmatch(key)]
+        if len(predicted) > 1:
+            predicted = [name for name in predicted if normalise(name) in mapped] or predicted
+        if len(predicted) > 1 and "prediction" not in spelled:
+            raise place.error(
+                f"{listing(predicted)} could each be the prediction; choose with --column prediction=NAME"
+            )
+        predicted.sort(key=lambda name: normalise(name) != "prediction")
+        usual.sort(key=lambda name: normalise(name) in _GOLD_NAMES and normalise(name) not in mapped)
+        ranked = list(dict.fromkeys([*predicted, *usual]))
+        if not ranked:
+            raise place.error(f"no prediction among {listing(list(header), 20)}; name it with --column prediction=NAME")
+        known = {*layout.names.values(), *layout.options}
+        unknown = [
+            name
+            for key, name in spelled.items()
+            if name not in known
+            and not _BESIDE.fullmatch(key)
+            and (cells.try_number(header[name]) is not None or re.search("pred|output|model|guess", key))
+        ]
+        others = [name for name in dict.fromkeys([*ranked[1:], *unknown]) if name != ranked[0]]
+        if "p0" in spelled:  # as we write them: the answer is the label's text
+            others = [name for name in others if normalise(name) != "answer"]
+        if others:
+            self._notices.say(
+                f"{self.path}: the predictions were read from the column {ranked[0]}, not from {listing(others)}; "
+                "choose with --column prediction=NAME"
+            )
+        return ranked[0]
+
+    def entries_for(self, wanted: Sequence[str]) -> list[Entry]:
+        missing = [identifier for identifier in wanted if identifier not in self.entries]
         if missing:
             raise InputError(f"{self.path}: no prediction for {len(missing):,} of the ids: {listing(missing)}")
-        wanted = set(ids)
-        if extra := [identifier for identifier in self.entries if identifier not in wanted]:
+        known = set(wanted)
+        if extra := [identifier for identifier in self.entries if identifier not in known]:
             console.warn(
                 f"{self.path}: {len(extra):,} id(s) are not in the gold data and are left out: {listing(extra)}"
             )
-        return [self.entries[identifier] for identifier in ids]
+        return [self.entries[identifier] for identifier in wanted]
 
     def match(self, records: Sequence[Record], style: LabelStyle = "auto") -> list[Prediction]:
         """The prediction for each record, found by id."""
+        check_choice("--prediction-labels", style, get_args(LabelStyle))
         entries = self.entries_for([record.id for record in records])
         if self.task == "sim":
-            return [Prediction(entry.number()) for entry in entries]
+            found = [Prediction(entry.number()) for entry in entries]
+        else:
+            found = self._choices(records, entries, style)
+        # A model can answer a few questions right, but it hits no score exactly.
+        enough = len(records) >= (3 if self.task == "sim" else 50)
+        if enough and all(record.label == p.value for record, p in zip(records, found, strict=True)):
+            self._notices.say(
+                f"{self.path}: the column {self._column} equals the gold labels in every row, so it may be the gold; "
+                "if another holds the predictions, give --column prediction=NAME"
+            )
+        return found
+
+    def _choices(self, records: Sequence[Record], entries: list[Entry], style: LabelStyle) -> list[Prediction]:
         if style == "auto" and all(entry.probabilities for entry in entries):
             style = "0-based" if all(entry.value.isdigit() for entry in entries) else style  # as we write them
         written = [
-            (entry.value, record.options, entry.place)
+            (entry.value, record, entry.place)
             for record, entry in zip(records, entries, strict=True)
             if isinstance(record, Question)
         ]
-        chosen = labels.resolve(written, style, flag="--prediction-labels")
+        chosen = labels.resolve(written, style, self._notices, flag="--prediction-labels")
         return [Prediction(index, entry.probabilities) for index, entry in zip(chosen, entries, strict=True)]
 
 
-def _probabilities(row: dict[str, Any]) -> tuple[float, ...]:
+def _probabilities(row: Cells) -> tuple[float, ...]:
     named = {normalise(name): value for name, value in row.items()}
     found: list[float] = []
     while (value := cells.try_number(named.get(f"p{len(found)}"))) is not None:

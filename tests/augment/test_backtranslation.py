@@ -1,7 +1,9 @@
 """The real clients, against a loopback server that misbehaves as the services do."""
 
 import html
+import itertools
 import json
+import re
 import sqlite3
 import subprocess
 import sys
@@ -12,12 +14,12 @@ from contextlib import closing
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from helpers import PAIRS, QUESTIONS, question, read, rows_of, save, serve
+from helpers import PAIRS, QUESTIONS, SHARED, needs_real_data, question, read, rows_of, save, serve
 
 import semtasks
 from semtasks import InputError, SemtasksError
 from semtasks.augment.cache import TranslationCache
-from semtasks.augment.translator import fault
+from semtasks.augment.faults import fault
 from semtasks.data.records import article_hash
 
 both = pytest.mark.parametrize("backend", ["google", "libre"])
@@ -181,6 +183,109 @@ def test_a_cache_from_a_later_release_is_left_alone(tmp_path):
         database.execute("PRAGMA user_version = 2")
     with pytest.raises(InputError, match="upgrade"):
         TranslationCache(tmp_path)
+
+
+FOUR = (
+    "A late frost took half of the apricots in the valley. Growers lit fires between the rows all night. "
+    "The market expects prices to double by July. A fund for small farms opens next week."
+)
+
+
+@both
+@pytest.mark.parametrize(
+    ("reason", "spoil"),
+    [
+        ("drops sentences", lambda text: "fr:" + text[: text.rindex(". ") + 1]),
+        ("drops sentences", lambda text: "fr:" + re.sub("Growers.*night. ", "", text)),
+        ("loops", lambda text: f"{text[:-1]}{' and so on' * 60}."),
+        ("loops", lambda text: f"{text} {text[text.rindex('. ') + 2 :] * 3}"),
+    ],
+)
+def test_a_translation_that_loops_or_drops_sentences_is_left_out(augment, tmp_path, backend, capsys, reason, spoil):
+    server = Server(lambda text, _: spoil(text) if text == FOUR else None)
+    with serve(server) as url:
+        done = augment(url, backend, [question(), question(article=FOUR)], cache=tmp_path)
+    assert (done.written, done.skipped) == (1, {reason: 1})
+    assert f"left out ({reason}): rows 2" in capsys.readouterr().err
+    with closing(sqlite3.connect(tmp_path / "translations.sqlite")) as database:
+        assert {text for (text,) in database.execute("SELECT text FROM translations")} == {
+            "fr:It rained.",
+            "en:fr:It rained.",
+        }
+
+
+def test_a_bad_translation_in_the_cache_is_asked_for_again(augment, tmp_path, capsys):
+    with serve(Server()) as url:
+        with closing(TranslationCache(tmp_path)) as cache:
+            cache.put(f"libre {urlsplit(url).netloc}", "en", "fr", FOUR, "le gel, " * 60)
+        (found,) = read(augment(url, "libre", [question(article=FOUR)], cache=tmp_path).path)
+    assert found.article == f"en:fr:{FOUR}"
+    assert "the cache held bad translations (loops: 1)" in capsys.readouterr().err
+
+
+def test_merged_and_split_sentences_and_the_originals_own_repeats_are_no_fault():
+    assert fault(FOUR, FOUR.replace(". Growers", ", and growers").replace(". A fund", ", but a fund")) is None
+    assert fault(FOUR, FOUR.replace(" between the", ". They did so between the")) is None
+    assert fault("The crowd sang: " + "here we go, " * 12, "La foule a chanté : " + "on y va, allez, " * 12) is None
+
+
+@needs_real_data
+def test_few_real_translations_are_taken_for_bad_ones():
+    stories = {}
+    for row in rows_of(SHARED / "stories/ntrex.jsonl"):
+        stories.setdefault(row["story"], {})[row["lang"]] = row["text"]
+    trips = [(texts["en"], text) for texts in stories.values() for name, text in texts.items() if name != "en"]
+    lost = [trip for trip in trips if any(fault(*way) for way in itertools.permutations(trip))]
+    assert len(trips) == 558
+    assert len(lost) <= 0.02 * len(trips)
+
+
+@both
+@pytest.mark.parametrize(("status", "limit"), [(400, 500), (413, 120)])
+def test_a_services_length_limit_is_met_by_smaller_chunks(augment, backend, status, limit):
+    articles = [" ".join(f"Tram {n} of depot {row} was washed and sent out again." for n in range(20)) for row in "AB"]
+    server = Server(lambda text, _: (status, b"") if len(text) > limit else None)
+    with serve(server) as url:
+        done = augment(url, backend, [question(article=article) for article in articles])
+        asked = len(server.asked)
+        augment(url, backend, [question(article=article) for article in articles])
+    assert [re.sub("en:|fr:", "", found.article) for found in read(done.path)] == articles
+    assert len(server.asked) == asked
+
+
+def test_a_refused_language_is_not_taken_for_a_length_limit(augment):
+    server = Server(lambda *_: (400, b""))
+    with serve(server) as url, pytest.raises(SemtasksError, match=r"HTTP 400: 1.*check the languages"):
+        augment(url, "libre", [question(article=FOUR * 5)])
+    assert len(server.asked) == 2
+
+
+@pytest.mark.parametrize(
+    ("backend", "language", "via", "route"),
+    [
+        ("google", "german", "deu", ("de", "en")),
+        ("google", "pt-br", "zh-TW", ("pt", "zh-TW")),
+        ("google", "heb", "Chinese", ("iw", "zh-CN")),
+        ("libre", "pol", "por", ("pl", "pt")),
+    ],
+)
+def test_languages_reach_a_service_in_its_own_codes(augment, backend, language, via, route):
+    server = Server()
+    with serve(server) as url:
+        augment(url, backend, [{"text1": "One.", "text2": "Two.", "lang": language}], via=via)
+    assert server.asked[0][:2] == route
+
+
+def test_a_record_of_several_questions_gives_a_row_for_each(augment):
+    record = {"id": "p", "article": FOUR, "questions": ["Who?", "When?"], "options": [["a", "b"]] * 2}
+    with serve(Server()) as url:
+        found = read(augment(url, "libre", [record | {"answers": ["B", "A"]}]).path)
+        with pytest.raises(InputError, match=r"no row has an article.*--column article=NAME"):
+            augment(url, "libre", [{"question": "Who?", "options": ["a", "b"]}])
+    assert [(q.id, q.article, q.question, q.label) for q in found] == [
+        ("p#1-fr", f"en:fr:{FOUR}", "Who?", 1),
+        ("p#2-fr", f"en:fr:{FOUR}", "When?", 0),
+    ]
 
 
 @pytest.mark.pretrained
