@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from semtasks import console
+from semtasks.data import direction, ids
 from semtasks.data.gold import fingerprint, read_gold
 from semtasks.data.options import PathName, ReadOptions
 from semtasks.data.quality import Survey
@@ -45,17 +46,25 @@ def read_corpus(
     def read(path: PathName, training: bool = False) -> list[Record]:
         file = DataFile(path, options).expect(settings.task, f"train-{settings.task}")
         records = read_gold(file, settings.score_scale, training=training).records
-        for warning in Survey(records).warnings():
+        upside_down = direction.upside_down_warning(records, settings.score_scale)
+        for warning in filter(None, [*Survey(records).warnings(), upside_down]):
             console.warn(warning)
         return records
 
     if not train:
         raise InputError("give --train FILE")
+    if settings.task == "sim":
+        console.note(direction.statement(settings.score_scale))
     rows = [record for path in train for record in read(path, training=True)]
     translated = [record for record in rows if record.sources]
     originals = [record for record in rows if not record.sources]
     if not originals:
         originals, translated = translated, []
+    rows.clear()
+    if _ids_repeat(originals):
+        originals = ids.qualified(originals)
+    if _ids_repeat([*originals, *translated]):
+        translated = ids.qualified(translated)
     if settings.limit and settings.limit < len(originals):
         originals = originals[: settings.limit]
         kept = {article_hash(text) for record in originals for text in record.texts}
@@ -76,3 +85,8 @@ def read_corpus(
     for warning in [*filter(None, overlaps), *Survey(corpus.train).language_warnings(settings.model)]:
         console.warn(warning)
     return corpus
+
+
+def _ids_repeat(records: list[Record]) -> bool:
+    """Files without ids each count their rows from 0."""
+    return len({record.id for record in records}) < len(records)
