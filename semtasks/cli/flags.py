@@ -63,7 +63,10 @@ def flag_group(name: str, build: Callable[..., Any]) -> Callable[[Callable[..., 
 def _read_options(
     column: Annotated[
         list[str] | None,
-        Option(metavar="FIELD=NAME", help="Read a field from a column of another name. Repeatable."),
+        Option(
+            metavar="FIELD=NAME",
+            help="Read a field from another column; without a header, NAME counts from 1. Repeatable.",
+        ),
     ] = None,
     articles: Annotated[
         str | None, Option(metavar="DIR", help="The pairs' text, as the organisers' downloader stores it.")
@@ -74,7 +77,7 @@ def _read_options(
         str, Option(metavar="STYLE", help="How labels are written: 0-based, 1-based, letter or text.")
     ] = "auto",
     duplicates: Annotated[
-        str, Option(metavar="RULE", help="For an id repeated with different values: first, last or mean.")
+        str, Option(metavar="RULE", help="For a row repeated with different labels: first, last or mean.")
     ] = "error",
     skip_unlabelled: Annotated[bool, Option("--skip-unlabelled", help="Leave out rows without a label.")] = False,
 ) -> ReadOptions:
