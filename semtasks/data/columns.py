@@ -51,6 +51,7 @@ FIELDS: dict[Task, dict[str, tuple[str, ...]]] = {
 ID_FIELD: dict[Task, str] = {"mc": "id", "sim": "pair_id"}
 LABEL_FIELD: dict[Task, str] = {"mc": "label", "sim": "overall"}
 _KNOWN = {name for fields in FIELDS.values() for names in fields.values() for name in names}
+_HEADER_LIKE = re.compile(r"option(\d+|[a-z]?)|questions|problems|answers|pred(score|label)?")
 _SCORE_LIKE = re.compile("score|similarity|relatedness")
 
 
@@ -130,7 +131,7 @@ class Columns:
 
     def count_known(self, header: Iterable[object]) -> int:
         """How much a row looks like a header."""
-        return sum(key in self._wanted or key.startswith("option") for key in map(normalise, header) if len(key) < 80)
+        return sum(key in self._wanted or bool(_HEADER_LIKE.fullmatch(key)) for key in map(normalise, header))
 
     def absent(self, header: Iterable[str]) -> dict[str, str]:
         """The --column flags whose column this header lacks."""

@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -24,14 +25,24 @@ def sniff(path: Path, lines: Lines, columns: Columns, notices: Notices) -> Diale
     csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_SIZE))
     top = [line[:65536] for line in itertools.islice(lines(), HEADER_SEARCH_ROWS) if line.strip()]
 
-    def fit(separator: str) -> tuple[int, bool, int]:
+    def named(separator: str) -> tuple[int, int]:
         known = max((columns.count_known(line.split(separator)) for line in top), default=0)
-        # Without a header, the commas of one sentence can outnumber the separators, but not in every line.
-        counts = [line.count(separator) for line in top] or [0]
-        everywhere = not known and separator != "," and 2 * sum(map(bool, counts)) > len(counts)
-        return known if known > 1 or not columns.positions else 0, everywhere, counts[0]
+        return known, top[0].count(separator) if top else 0
 
-    separator = max(",\t;|", key=fit)
+    def even(separator: str) -> tuple[float, float]:
+        """The share of rows that have the usual width, which must be enough, and then that of rows with a number."""
+        split = [line.split("\t") for line in top] if separator == "\t" else list(csv.reader(top, delimiter=separator))
+        width, count = Counter(map(len, split)).most_common(1)[0]
+        if width < max([2, *columns.positions]):
+            return 0, 0
+        numbered = sum(any(cells.try_number(cell) is not None for cell in row) for row in split)
+        # Text seldom holds a tab, and TSV files have notes after some rows.
+        return 1 if separator == "\t" else count / len(split), numbered / len(split)
+
+    separator = max(",\t;|", key=named)
+    if top and named(separator)[0] < 2:  # no header tells
+        evenest = max("\t;|,", key=even)
+        separator = evenest if even(evenest)[0] else separator
     return Dialect(separator, separator != "\t" or _is_quoted_tsv(path, lines, notices))
 
 

@@ -4,12 +4,13 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
-from helpers import DEV, SHARED, needs_real_data, question, save
+from helpers import DEV, SHARED, needs_real_data, question, read, save
 from scipy import stats
 
 import semtasks
-from semtasks import InputError
+from semtasks import InputError, ReadOptions
 from semtasks.evaluation import metrics
+from semtasks.evaluation.predictions import Prediction, write_predictions
 
 
 def scores(path, values, **extra):
@@ -175,3 +176,52 @@ def test_users_text_stays_text_in_a_page_and_a_terminal(tmp_path, cli):
     assert "script" not in page.tags
     assert nasty in page.text
     assert "[/red]\\x1b[2j" in done.out
+
+
+@pytest.mark.parametrize(
+    ("gold_name", "name"),
+    [("Overall", "prediction"), ("Overall", "Pred_Score"), ("label", "y_pred"), ("gold", "score")],
+)
+def test_a_gold_column_beside_the_predictions_is_neither_scored_nor_submitted(tmp_path, capsys, gold_name, name):
+    truth, values = [1, 2, 4], [2.5, 1.5, 3]
+    rows = [{"pair_id": f"{n}_1", gold_name: truth[n], name: values[n]} for n in range(3)]
+    path = save(tmp_path / "p.csv", rows)
+    found = semtasks.evaluate(scores(tmp_path / "g.csv", truth), predictions=path)
+    assert found.score == pytest.approx(stats.pearsonr(truth, values).statistic)
+    assert f"read from the column {name}, not from {gold_name}" in capsys.readouterr().err
+    with zipfile.ZipFile(semtasks.submit(path, out=tmp_path / "s.zip")) as archive:
+        assert archive.read("predictions.csv") == b"pair_id,Overall\n0_1,2.5\n1_1,1.5\n2_1,3\n"
+
+
+def test_one_file_can_be_both_gold_and_predictions(tmp_path):
+    rows = [question(id=n, label=n, prediction=0, mine=1 - n) for n in range(2)]
+    path = save(tmp_path / "both.jsonl", rows)
+    assert semtasks.evaluate(path, predictions=path).score == 0.5
+    assert semtasks.evaluate(path, predictions=path, read=ReadOptions(columns={"prediction": "mine"})).score == 0
+
+
+def test_predictions_that_may_be_the_gold_or_either_of_two_columns(tmp_path, capsys):
+    gold = scores(tmp_path / "g.csv", [1, 2, 4])
+    semtasks.evaluate(gold, predictions=scores(tmp_path / "p.csv", [1, 2, 4], bert=2.5))
+    said = capsys.readouterr().err
+    assert "not from bert" in said and "equals the gold" in said
+    with pytest.raises(InputError, match="pred_a, pred_b could each be the prediction"):
+        semtasks.evaluate(gold, predictions=scores(tmp_path / "p.csv", [1, 2, 4], pred_a=1, pred_b=2))
+
+
+def test_predictions_match_rows_that_share_an_id_in_any_order(tmp_path, capsys):
+    rows = [question(id="passage", question=f"Why {n}?", label=n % 2) for n in range(4)]
+    records = read(save(tmp_path / "g.jsonl", rows))
+    write_predictions(tmp_path / "p.csv", "mc", 2, [(q, Prediction(q.label, (0.5, 0.5))) for q in records])
+    assert semtasks.evaluate(save(tmp_path / "g.jsonl", rows[::-1]), predictions=tmp_path / "p.csv").score == 1
+    assert "p.csv" not in capsys.readouterr().err
+
+
+def test_too_few_rows_get_no_interval(tmp_path):
+    truth, values = [1, 4, 1, 1, 4, 4], [1.2, 2.9, 1, 1, 1, 1.1]
+    rows = [{"pair_id": f"{n}_1", "Overall": score, "lang": "de" if n < 2 else "fr"} for n, score in enumerate(truth)]
+    found = semtasks.evaluate(save(tmp_path / "g.csv", rows), predictions=scores(tmp_path / "p.csv", values))
+    assert [group.mae_ci95 for group in found.groups.values()] == [None, None]
+    assert found.mae_ci95[1] < 3
+    files = [scores(tmp_path / f"{n}.csv", v) for n, v in enumerate(([1, 2, 4], [1, 2, 3], [3, 2, 1]))]
+    assert (semtasks.compare(*files).ci95, semtasks.compare(*files).better) == (None, None)
