@@ -1,5 +1,6 @@
 """From records as data sets nest them to flat rows, each of one question or one pair."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,7 @@ from semtasks.errors import listing
 
 _PLURALS = {"question": ("questions",), "options": (), "label": ("answers", "labels"), "id": ()}
 _LISTS_OF_LISTS = ("[[", "[array(", "[list(", "[]")
+_INLINE_KEY = re.compile(r"(?<!\S)\(([A-H1-8])\)\s")
 _BETWEEN_TEXTS = ("\n", "\t", "\\n")
 
 
@@ -44,7 +46,7 @@ class Flattener:
             return None
         layout = self.columns.layout("mc", row)
         layout.check_twins(row, place)
-        for rule in (self._side_by_side, self._nested, self._both_texts):
+        for rule in (self._side_by_side, self._nested, self._options_in_question, self._both_texts):
             if (rows := rule(place, row, layout)) is not None:
                 return rows
         return None
@@ -147,6 +149,23 @@ class Flattener:
         if "id" in self.columns.layout("mc", own).names:
             keys.update(FIELDS["mc"]["id"])
         return {name: cell for name, cell in outer.items() if normalise(name) not in keys} | own
+
+    def _options_in_question(self, place: Place, row: Cells, layout: Layout) -> list[Cells] | None:
+        """A question that ends in its options, as in "Which floats? (A) cork (B) iron"."""
+        asked = layout.get(row, "question")
+        if layout.has_options or not isinstance(asked, str):
+            return None
+        marks = list(_INLINE_KEY.finditer(asked))
+        # The question itself may list things as (1) and (2), so the run is counted back from the last key.
+        run = marks[-1:]
+        for mark in reversed(marks[:-1]):
+            if ord(mark[1]) == ord(run[0][1]) - 1:
+                run.insert(0, mark)
+        if len(run) < 2 or run[0][1] not in "A1":
+            return None
+        ends = [*(mark.start() for mark in run[1:]), len(asked)]
+        options = {mark[1]: asked[mark.end() : end] for mark, end in zip(run, ends, strict=True)}
+        return [row | {layout.names["question"]: asked[: run[0].start()], "options": options}]
 
     def _both_texts(self, place: Place, row: Cells, layout: Layout) -> list[Cells] | None:
         """One cell with a pair's two texts, a line each."""

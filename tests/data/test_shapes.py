@@ -63,6 +63,14 @@ SHAPES = {
             "question": {"stem": q, "choices": keyed(o, "EDCBA")},
         }
     ),
+    "options in the question": each(
+        lambda n, a, q, o, right: {
+            "article": a,
+            "AnswerKey": (LETTERS, "12345")[n % 2][right],
+            "question": q
+            + "".join(f" ({key}) {text}" for key, text in zip((LETTERS, "12345")[n % 2], o, strict=False)),
+        }
+    ),
     "turns": lambda n, lines, items: [
         {"id": n, "dialogue": lines, "question": q, "choice": o, "answer": o[right]} for q, o, right in items
     ],
