@@ -68,6 +68,7 @@ class DataFile:
         shared, id_field = self._shared_ids, ID_FIELD[self.task]
         # --duplicates asks for rows that are alike to be merged, which goes by their ids.
         copies: Counter[str] | None = Counter() if self.options.duplicates == "error" else None
+        no_article = "article" in self.layout.names
         self.notices.begin()
         for record, row, layout in self._items():
             if shared is not None and record.id in shared:
@@ -76,8 +77,14 @@ class DataFile:
                 row = row | {layout.names[id_field]: record.id}
             if self._texts and isinstance(record, Pair) and not _has_text(layout):
                 record = self._texts.fill(record)
+            no_article = no_article and not record.texts[0]
             yield record, row, layout
         self.notices.end()
+        if no_article:
+            self.notices.say(
+                f"{self.path}: every row has an empty article; if another of {listing(self.header, 20)} holds it, "
+                "give --column article=NAME"
+            )
 
     def labelled(self, scale: Scale | None = None) -> list[Record]:
         """Every row, with its label where it has one. `scale` says whether -1 is a score or the mark for none."""

@@ -73,6 +73,7 @@ def test_an_empty_option_in_a_list_keeps_its_place(tmp_path):
     [
         ({"text1": "a", "text2": "b", "label": 2, "relatedness_score": 3}, "relatedness_score, not from label"),
         ({"text1": "a", "text2": "b", "label": 2, "human_score": 3}, "label, not from human_score"),
+        (question(article=""), "every row has an empty article"),
         (question(context="c"), "article, not from context"),
         (question(option_0="x", option_1="y"), "options, not from option_0"),
         (question(options=["a", "b", "c"], label=2), "may count from 1.*--labels 1-based"),
