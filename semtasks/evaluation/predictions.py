@@ -1,7 +1,6 @@
 """The predictions file: writing ours, and reading anyone's."""
 
 import math
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import get_args
@@ -9,17 +8,15 @@ from typing import get_args
 from semtasks import console
 from semtasks.data import cells, ids, labels
 from semtasks.data.cells import Cells
-from semtasks.data.columns import FIELDS, ID_FIELD, LABEL_FIELD, Columns, normalise
+from semtasks.data.columns import ID_FIELD, LABEL_FIELD, Columns, normalise
 from semtasks.data.options import LabelStyle, PathName, ReadOptions, check_choice
 from semtasks.data.records import TASK_NAMES, Place, Question, Record, Task
 from semtasks.data.tables import Table
 from semtasks.data.writing import write_rows
 from semtasks.errors import InputError, listing, quote
+from semtasks.evaluation import predicted_column
 
 _SAME = 1e-6
-_PREDICTED = re.compile(r"(?!.*(prob|logit|conf|time))(.*pred(s|icted|ictions?)?|pred(?!icate).*)")
-_BESIDE = re.compile(r"p\d+|unnamed\d+|index|idx")
-_GOLD_NAMES = ("gold", "target", "correct", "correctanswer", "answerkey")
 
 
 @dataclass(frozen=True)
@@ -74,7 +71,10 @@ class PredictionsFile:
             raise InputError(f"{path} predicts {TASK_NAMES[found]}, but the gold file holds {TASK_NAMES[task]}")
         self.task: Task = task or found or "mc"
         self.entries: dict[str, Entry] = {}
-        id_field, column = ID_FIELD[self.task], self._value_column(place, header, columns)
+        id_field, column = (
+            ID_FIELD[self.task],
+            predicted_column.choose(self.task, place, header, columns, self._notices),
+        )
         self._column = column
         value_columns = Columns({LABEL_FIELD[self.task]: column})
         self._notices.begin()
@@ -102,49 +102,6 @@ class PredictionsFile:
                     "if for the same, settle it with --duplicates first or last"
                 )
         self._notices.end()
-
-    def _value_column(self, place: Place, header: Cells, columns: Columns) -> str:
-        """A predictions file often keeps its gold column, and scoring that one would look like success."""
-        spelled = {normalise(name): name for name in header}
-        if asked := columns.mapped.get("prediction"):
-            if normalise(asked) not in spelled:
-                raise place.error(
-                    f"--column names {asked} as the prediction, but the columns are {listing(list(header), 20)}"
-                )
-            return spelled[normalise(asked)]
-        field, layout = LABEL_FIELD[self.task], columns.layout(self.task, header)
-        mapped = {normalise(name) for name in columns.mapped.values()}
-        usual = [layout.names[field], *layout.rivals.get(field, [])] if field in layout.names else []
-        usual += [spelled[alias] for alias in FIELDS[self.task][field] if alias in spelled]
-        predicted = [name for key, name in spelled.items() if _PREDICTED.fullmatch(key)]
-        if len(predicted) > 1:
-            predicted = [name for name in predicted if normalise(name) in mapped] or predicted
-        if len(predicted) > 1 and "prediction" not in spelled:
-            raise place.error(
-                f"{listing(predicted)} could each be the prediction; choose with --column prediction=NAME"
-            )
-        predicted.sort(key=lambda name: normalise(name) != "prediction")
-        usual.sort(key=lambda name: normalise(name) in _GOLD_NAMES and normalise(name) not in mapped)
-        ranked = list(dict.fromkeys([*predicted, *usual]))
-        if not ranked:
-            raise place.error(f"no prediction among {listing(list(header), 20)}; name it with --column prediction=NAME")
-        known = {*layout.names.values(), *layout.options}
-        unknown = [
-            name
-            for key, name in spelled.items()
-            if name not in known
-            and not _BESIDE.fullmatch(key)
-            and (cells.try_number(header[name]) is not None or re.search("pred|output|model|guess", key))
-        ]
-        others = [name for name in dict.fromkeys([*ranked[1:], *unknown]) if name != ranked[0]]
-        if "p0" in spelled:  # as we write them: the answer is the label's text
-            others = [name for name in others if normalise(name) != "answer"]
-        if others:
-            self._notices.say(
-                f"{self.path}: the predictions were read from the column {ranked[0]}, not from {listing(others)}; "
-                "choose with --column prediction=NAME"
-            )
-        return ranked[0]
 
     def entries_for(self, wanted: Sequence[str]) -> list[Entry]:
         missing = [identifier for identifier in wanted if identifier not in self.entries]

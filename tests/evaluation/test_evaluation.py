@@ -225,3 +225,16 @@ def test_too_few_rows_get_no_interval(tmp_path):
     assert found.mae_ci95[1] < 3
     files = [scores(tmp_path / f"{n}.csv", v) for n, v in enumerate(([1, 2, 4], [1, 2, 3], [3, 2, 1]))]
     assert (semtasks.compare(*files).ci95, semtasks.compare(*files).better) == (None, None)
+
+
+def test_flags_about_the_gold_files_columns_leave_our_predictions_alone(tmp_path):
+    gold = save(tmp_path / "g.jsonl", [question(options=["1", "0"], label=9, answer="A")])
+    options = ReadOptions(columns={"label": "answer"})
+    write_predictions(
+        tmp_path / "p.csv", "mc", 2, [(read(gold, columns=options.columns)[0], Prediction(0, (0.6, 0.4)))]
+    )
+    assert semtasks.evaluate(gold, predictions=tmp_path / "p.csv", read=options).score == 1
+    (tmp_path / "g.tsv").write_text("1\ta\tb\n2\tc\td\n4\te\tf\n")
+    (tmp_path / "p.csv").write_text("pair_id,Overall\n0,2\n1,3\n2,5\n")
+    options = ReadOptions(columns={"score": "1", "text1": "2", "text2": "3"})
+    assert semtasks.evaluate(tmp_path / "g.tsv", predictions=tmp_path / "p.csv", read=options).mae == 1
