@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 
 _TWO_CODES = re.compile("([a-z]{2,3})[-_]([a-z]{2,3})", re.IGNORECASE)
 
@@ -9,7 +10,7 @@ _TWO_CODES = re.compile("([a-z]{2,3})[-_]([a-z]{2,3})", re.IGNORECASE)
 @functools.lru_cache(maxsize=1024)
 def code(label: str) -> str:
     """The language's shortest code, without region or script. An unknown label comes back in lower case."""
-    label = label.strip()
+    label = unicodedata.normalize("NFKC", label).strip().rstrip(".")
     if not label:
         return ""
 

@@ -147,7 +147,7 @@ def test_checking_and_training_name_the_direction_and_doubt_it(tmp_path, capsys,
 @pytest.mark.parametrize(
     ("a", "b", "same"),
     [
-        *((a, "pl", True) for a in ("pol", "Polish", "PL", "pol_Latn")),
+        *((a, "pl", True) for a in ("pol", "Polish", "PL", "pl.", "ｐｌ", "pol_Latn")),
         *((a, "deu", True) for a in ("german", "de", "ger", "Deutsch")),
         ("pt-BR", "pt", True),
         ("cmn", "zh-tw", True),
