@@ -32,9 +32,10 @@ def sniff(path: Path, lines: Lines, columns: Columns, notices: Notices) -> Diale
     def even(separator: str) -> tuple[float, float]:
         """The share of rows that have the usual width, which must be enough, and then that of rows with a number."""
         split = [line.split("\t") for line in top] if separator == "\t" else list(csv.reader(top, delimiter=separator))
-        width, count = Counter(map(len, split)).most_common(1)[0]
-        if width < max([2, *columns.positions]):
+        widths = Counter(len(row) for row in split if len(row) >= max([2, *columns.positions]))
+        if 3 * widths.total() < len(split):
             return 0, 0
+        count = max(widths.values())
         numbered = sum(any(cells.try_number(cell) is not None for cell in row) for row in split)
         # Text seldom holds a tab, and TSV files have notes after some rows.
         return 1 if separator == "\t" else count / len(split), numbered / len(split)

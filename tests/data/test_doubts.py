@@ -221,6 +221,12 @@ def test_a_header_is_no_row_even_when_columns_go_by_number(tmp_path, header):
     assert [p.label for p in read(written(tmp_path, f"{header}\na,b,1\nc,d,2\n"), columns=columns)] == [1, 2]
 
 
+def test_title_rows_above_a_table_without_a_header(tmp_path, capsys):
+    path = written(tmp_path, "Scores, May\nBy us, for all\nDraft\n1\ta\tb\n2\tc\td\tnote\n")
+    assert [p.label for p in read(path, columns={"score": "1", "text1": "2", "text2": "3"})] == [1, 2]
+    assert "start in row 4" in capsys.readouterr().err
+
+
 def test_a_first_accent_can_come_late(tmp_path, capsys):
     last = "Le marché couvert a été rénové près de l’église"
     (tmp_path / "p.csv").write_bytes(("text1,text2\n" + f"{'plain ' * 900},b\n" * 100 + f"{last},b\n").encode("cp1252"))
