@@ -33,10 +33,13 @@ def fault(original: str, translation: str) -> str | None:
     length, ratio = _length(original), _length(translation) / _length(original)
     if _repeated(translation) > 2 * _repeated(original) + _LOOP or ratio > 2.5 + SHORT / length:
         return "loops"
-    stops_midway = _SENTENCE_END.search(original[-20:]) and not _SENTENCE_END.search(translation[-20:])
-    if length >= SHORT and (ratio < 0.5 or (ratio < 0.85 and stops_midway)):
+    source, target = _sentences(original), _sentences(translation)
+    unfinished = _SENTENCE_END.search(original[-20:]) and not _SENTENCE_END.search(translation[-20:])
+    # Translators do forget a text's last full stop. Its last sentence then has its full share of the length.
+    ends_alike = ratio > (0.72 if len(source) >= 8 else 0.97) and target[-1] / source[-1] / ratio > 0.75
+    if length >= SHORT and (ratio < 0.55 or (ratio < 1 and unfinished and not ends_alike)):
         return "cut short"
-    return "drops sentences" if _drops(_sentences(original), _sentences(translation)) else None
+    return "drops sentences" if _drops(source, target) else None
 
 
 def _repeated(text: str) -> int:

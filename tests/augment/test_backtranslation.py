@@ -226,6 +226,8 @@ def test_a_bad_translation_in_the_cache_is_asked_for_again(augment, tmp_path, ca
 def test_merged_and_split_sentences_and_the_originals_own_repeats_are_no_fault():
     assert fault(FOUR, FOUR.replace(". Growers", ", and growers").replace(". A fund", ", but a fund")) is None
     assert fault(FOUR, FOUR.replace(" between the", ". They did so between the")) is None
+    assert fault(FOUR, FOUR[:-1]) is None
+    assert fault(FOUR, FOUR[:-16]) == "cut short"
     assert fault("The crowd sang: " + "here we go, " * 12, "La foule a chanté : " + "on y va, allez, " * 12) is None
 
 
