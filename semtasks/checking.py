@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from semtasks.data import direction
 from semtasks.data.gold import Gold
@@ -135,7 +134,7 @@ def _content_warnings(data: DataFile, records: list[Record], labels: dict[str, i
     return warnings
 
 
-def _cut(settings: Settings, records: list[Record]) -> dict[str, Any]:
+def _cut(settings: Settings, records: list[Record]) -> dict[str, str | float]:
     from semtasks.encoders.batching import windows
     from semtasks.heads.base import open_head
 

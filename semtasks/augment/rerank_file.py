@@ -9,7 +9,7 @@ from semtasks.data.reading import DataFile
 from semtasks.data.records import Question
 from semtasks.data.writing import check_output, table_format, write_rows
 from semtasks.encoders.processes import joined
-from semtasks.errors import explaining_memory
+from semtasks.errors import InputError, explaining_memory
 
 
 def rerank(
@@ -26,14 +26,16 @@ def rerank(
 ) -> Path:
     """Write `file` to `out` with each article's sentences sorted by BERTScore F1 against its question."""
     data = DataFile(file, read).expect("mc", "rerank")
-    target = check_output(out, [file, model])
+    target = check_output(out, [*data.inputs, model])
     table_format(out)
     check_batch_size(batch_size)
     header: dict[str, None] = {}
-    total = 0
-    for _, row, _ in data.rows():
+    total = articles = 0
+    for record, row, _ in data.rows():
         header.update(dict.fromkeys(row))
-        total += 1
+        total, articles = total + 1, articles + any(record.texts)
+    if not articles:
+        raise InputError(f"{file}: no row has an article to re-rank; name its column with --column article=NAME")
 
     from semtasks.augment.bertscore import Reranker
     from semtasks.encoders.batching import windows
@@ -43,7 +45,7 @@ def rerank(
         for window in windows(data.rows()):
             ranked = reranker.rerank([record for record, _, _ in window if isinstance(record, Question)], meter.advance)
             for record, (_, row, layout) in zip(ranked, window, strict=True):
-                yield row | {layout.names["article"]: record.article}
+                yield row | {layout.names["article"]: record.article} if record.article else row
 
     with joined() as processes, explaining_memory("give a smaller --batch-size or --model"):
         runtime = Runtime.choose(*claim_for_predicting(device, precision, int8, processes), processes)

@@ -3,11 +3,11 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, cast
 
 from typer import Option
 
-from semtasks.data.options import ReadOptions
+from semtasks.data.options import Duplicates, LabelStyle, ReadOptions
 from semtasks.errors import InputError, quote
 
 Device = Annotated[str, Option(metavar="auto|cpu|cuda|mps", help="auto takes CUDA, else MPS, else the CPU.")]
@@ -90,14 +90,14 @@ def _read_options(
     ] = "error",
     skip_unlabelled: Annotated[bool, Option("--skip-unlabelled", help="Leave out rows without a label.")] = False,
 ) -> ReadOptions:
-    values: dict[str, Any] = {"labels": labels, "duplicates": duplicates}  # ReadOptions checks them
     return ReadOptions(
         columns=assignments("--column", column),
         articles=articles,
         texts=texts,
         encoding=encoding,
         skip_unlabelled=skip_unlabelled,
-        **values,
+        labels=cast(LabelStyle, labels),  # ReadOptions checks both
+        duplicates=cast(Duplicates, duplicates),
     )
 
 

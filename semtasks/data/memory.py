@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from semtasks.data import limits
+from semtasks.data import languages, limits
 from semtasks.data.cells import Row
 from semtasks.data.json_rows import as_row
 from semtasks.data.notices import Notices
@@ -49,6 +49,19 @@ class MemoryTable:
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self._rows)
+
+
+def warm_up() -> None:
+    """Load now what reading would load on first use, so that a model's calls open no file."""
+    import difflib  # noqa: F401
+
+    import pandas
+
+    from semtasks.data import segmenting  # noqa: F401
+
+    pandas.DataFrame([{"id": ""}]).to_dict("records")
+    languages.code("German")
+    languages.of_pair("pt-br")
 
 
 def _as_json(value: object, missing: tuple[object, ...], depth: int = 0) -> object:

@@ -32,7 +32,7 @@ from semtasks.heads.base import Example, all_inputs
 from semtasks.heads.choice import ChoiceHead, by_question
 from semtasks.runs.settings import QuestionSettings
 
-_OTHER_HEAD = "train the other head: semtasks train-mc --head classifier --train FILE --out RUN"
+_OTHER_HEAD = "train the other head: semtasks train-mc --head classifier --train {} --out RUN"
 _RIDGE = 0.1
 _WORD = re.compile(r"\w+")
 
@@ -87,7 +87,7 @@ class ClozeHead(ChoiceHead[Gap]):
     def _no_language_model(self) -> InputError:
         return InputError(
             f"{self.settings.model} has no language-model head, which --head cloze needs; "
-            f"use a masked LM such as roberta-base, or {_OTHER_HEAD}"
+            f"use a masked LM such as roberta-base, or {_OTHER_HEAD.format('FILE')}"
         )
 
     def build(self) -> PreTrainedModel:
@@ -109,8 +109,8 @@ class ClozeHead(ChoiceHead[Gap]):
         parts = record.question.split(PLACEHOLDER)
         if len(parts) != 2:
             raise record.place.error(
-                f"--head cloze needs exactly one {PLACEHOLDER} in a question, and this has {len(parts) - 1}; "
-                f"for such questions, {_OTHER_HEAD}"
+                f"--head cloze needs exactly one gap in a question, such as {PLACEHOLDER} or _, and this one does not; "
+                f"for such questions, {_OTHER_HEAD.format('FILE' if record.label is None else record.place.file)}"
             )
         # In RoBERTa's vocabulary, the space before a word is part of the word.
         space = " " if parts[0] != parts[0].rstrip() else ""

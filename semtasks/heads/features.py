@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from semtasks.data import languages
 from semtasks.data.records import Article
 from semtasks.encoders.tokens import Vocabulary
 
@@ -107,7 +108,7 @@ class Profiler:
             _bag([(word, 1.0) for word, _ in words if len(word) < 4]),
             math.log(len(text) + 1),
             scripts.most_common(1)[0][0] if scripts else "",
-            article.language[:2],
+            languages.code(article.language),
         )
 
 

@@ -45,7 +45,7 @@ def evaluate(
         members = describe(model, file, head, max_length, scale) if model else []
         if report:
             folders = [member.run.path for member in members if member.run]
-            check_output(report, [gold, predictions, file.options.texts, *as_list(model), *folders])
+            check_output(report, [*file.inputs, predictions, *as_list(model), *folders])
         if predictions:
             records = read_gold(file, Scale.parse(scale) if scale else None).records
             predicted = PredictionsFile(predictions, file.options, file.task).match(records, prediction_labels)

@@ -39,12 +39,12 @@ def load(
         members = describe(model, task, head, max_length, scale)
         check_batch_size(batch_size)
 
-        import pandas
         import torch
 
+        from semtasks.data.memory import warm_up
         from semtasks.encoders.runtime import Runtime, choose_device, device_for
 
-        pandas.DataFrame([{"id": ""}]).to_dict("records")  # it imports more when first used, which a call must not
+        warm_up()
         target = choose_device(device_for(device, precision))
         with torch.random.fork_rng(devices=[]):  # a new pooler or task head draws its weights
             return _load(

@@ -32,7 +32,7 @@ def predict(
         file = DataFile(data, read)
         members = describe(model, file, head, max_length, scale)
         runs = [member.run.path for member in members if member.run]
-        target = check_output(out, [data, file.options.texts, file.options.articles, *as_list(model), *runs])
+        target = check_output(out, [*file.inputs, *as_list(model), *runs])
         table_format(out)
         survey = Survey(file)
         warn_about(survey, [member.settings for member in members])

@@ -8,7 +8,7 @@ from semtasks.data import cells
 from semtasks.data.columns import normalise
 from semtasks.data.memory import MemoryTable
 from semtasks.data.quality import Survey, is_garbled
-from semtasks.data.records import Article, Question, Record
+from semtasks.data.records import Article, Place, Question, Record, rows_listing
 from semtasks.errors import listing
 from semtasks.evaluation.predictions import Prediction
 from semtasks.runs.settings import Settings
@@ -44,7 +44,7 @@ class Ties:
 
     def __init__(self) -> None:
         self._count = 0
-        self._first: list[Record] = []
+        self._first: list[Place] = []
 
     def add(self, records: Sequence[Record], predictions: Sequence[Prediction]) -> None:
         for record, prediction in zip(records, predictions, strict=True):
@@ -52,13 +52,13 @@ class Ties:
                 chances, top = zip(record.options, prediction.probabilities, strict=True), max(prediction.probabilities)
                 if len({option for option, chance in chances if math.isclose(chance, top, rel_tol=_TIE)}) > 1:
                     self._count += 1
-                    self._first += [record] * (self._count <= 8)
+                    self._first += [record.place] * (self._count <= 8)
 
     def warn(self) -> None:
         if self._count:
-            rows = listing([record.place.row for record in self._first]) + " and more" * (self._count > 8)
+            rows = rows_listing(self._first, self._count)
             console.warn(
-                f"{self._first[0].place.file}: {self._count:,} question(s) end in a tie: the model can't tell their "
-                f"best options apart, so the first is taken, and accuracy there means nothing (rows {rows}). Its "
+                f"{self._first[0].file}: {self._count:,} question(s) end in a tie: the model can't tell their "
+                f"best options apart, so the first is taken, and accuracy there means nothing ({rows}). Its "
                 "vocabulary may lack their characters or fold their case; try another --model, such as roberta-base"
             )

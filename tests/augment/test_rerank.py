@@ -66,3 +66,11 @@ def test_rerank_sorts_sentences_and_passes_the_rest_through(tiny, tmp_path):
     assert Reranker(tiny(), CPU).scores([("", "A question.")]) == [0]
     with pytest.raises(semtasks.InputError, match="holds article pairs"):
         semtasks.rerank(PAIRS, out=out, model=tiny())
+
+
+def test_questions_without_articles_pass_through_unless_all_lack_one(tiny, tmp_path):
+    quiz = {"question": "A @placeholder day.", "options": ["wet", "dry"]}
+    out = semtasks.rerank(save(tmp_path / "q.jsonl", [question(), quiz]), out=tmp_path / "out.jsonl", model=tiny())
+    assert rows_of(out) == [question(), quiz]
+    with pytest.raises(semtasks.InputError, match="no row has an article"):
+        semtasks.rerank(save(tmp_path / "q.jsonl", [quiz]), out=out, model=tiny())

@@ -64,7 +64,8 @@ def test_wrong_calls_say_what_is_wanted(runs, tiny):
     for call, complaint in (
         (lambda: bi.predict(PAIR), "one dict; give a list of dicts"),
         (lambda: bi.predict("pairs.csv"), "one str"),
-        (lambda: bi.predict([("a", "b")]), "row 1: expected a dict"),
+        (lambda: bi.predict(["a", "b"]), "row 1: expected a dict"),
+        (lambda: bi.predict([("a", "b")]), "row 1: .*no header"),
         (lambda: bi.predict([question()]), "holds multiple-choice questions, but this model is for article pairs"),
         (lambda: bi.embed("One text."), "one str; give a list of strings"),
         (lambda: bi.embed(["a", None]), "texts, row 2: expected a dict or a string"),
@@ -195,3 +196,15 @@ def test_options_that_the_model_cannot_tell_apart_are_counted(tiny, runs, tmp_pa
 def test_an_encoder_that_finds_everything_alike_is_warned_of(caplog, name, warned):
     semtasks.load(name, task="sim")
     assert ("--model minilm-multilingual" in caplog.text) == warned
+
+
+def test_a_language_scores_the_same_however_it_is_written(runs):
+    model = semtasks.load(runs("bi"))
+
+    def scores(*labels):
+        return set(model.predict([PAIR | label for label in labels]).Overall)
+
+    alike = [{"lang1": a, "lang2": b} for a, b in (("pt", "pt"), ("german", "de"), ("pt-BR", "por"))]
+    one = scores(*alike, {"lang": "pt-br"}, {"lang": "pt-BR"})
+    two = scores({"lang1": "pol", "lang2": "por"}, {"lang1": "de", "lang2": "en"}, {"lang": "de-en"})
+    assert (len(one), len(two), one == two) == (1, 1, False)
