@@ -6,7 +6,7 @@ READY := $(VENV)/.installed
 TORCH ?= $(shell command -v nvidia-smi >/dev/null 2>&1 && echo torch || echo torch==2.13.0)
 ARGS ?=
 
-.PHONY: install demo test lint reproduce bench memory languages
+.PHONY: install demo test lint reproduce bench memory languages precision
 
 install: $(READY)
 
@@ -50,3 +50,6 @@ memory: $(READY)
 
 languages: $(READY)
 	$(BIN)/python -m tests.bench.languages $(ARGS)
+
+precision: $(READY)
+	$(BIN)/python -m tests.bench.precision $(ARGS)

@@ -43,6 +43,8 @@ def together(layers: Sequence[nn.Module], values: Tensor) -> list[Tensor]:
     first = layers[0]
     if isinstance(first, Packed):
         return first.with_others(layers, values)
+    if torch.amp.is_autocast_available(kind := values.device.type) and torch.is_autocast_enabled(kind):
+        values = values.to(torch.get_autocast_dtype(kind))
     return [layer(values) for layer in layers]
 
 

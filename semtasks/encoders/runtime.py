@@ -157,11 +157,19 @@ class Runtime:
         name = torch.cuda.get_device_name(self.device) if self.device.type == "cuda" else self.device.type.upper()
         return name if self.processes.count == 1 else f"{self.processes.count} x {name}"
 
+    @property
+    def kernels(self) -> str | None:
+        """The library behind float32 products on a CPU, where there is a choice of two."""
+        if self.device.type != "cpu" or self.precision != "fp32":
+            return None
+        return "oneDNN" if kernels.prefers_onednn() else "MKL" if torch.backends.mkl.is_available() else None
+
     def describe(self, frozen: str | None = None) -> str:
         cheaper = (
             f" ({PRECISIONS[frozen].words} where no gradient is needed)" if frozen and frozen != self.precision else ""
         )
-        return f"{self.where} in {PRECISIONS[self.precision].words}{cheaper}"
+        library = f" with {self.kernels}" if self.kernels else ""
+        return f"{self.where} in {PRECISIONS[self.precision].words}{library}{cheaper}"
 
     __str__ = describe
 

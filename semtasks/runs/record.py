@@ -42,7 +42,9 @@ class RunRecord(BaseModel):
     """Of the model that training began from: its commit on the hub, or the SHA-256 of its folder's weights."""
     device: str
     precision: str | None = None
+    kernels: str | None = None
     frozen_precision: str | None = None
+    """Of the layers that needed no gradient, if there were any."""
     micro_batches: int
     """The parts that each batch was computed in, over all processes. Dropout's draws depend on it."""
     epochs: list[EpochScores] = []

@@ -70,6 +70,7 @@ def train(
         model_revision=revision,
         device=runtime.where,
         precision=runtime.precision,
+        kernels=runtime.kernels,
         frozen_precision=runtime.frozen if head.encoder.frozen_layers or head.has_first_fit else None,
         micro_batches=earlier.micro_batches if earlier else 0,
     )

@@ -59,6 +59,7 @@ def test_auto_follows_the_processor(processor, name, features, precision, frozen
     processor(name, *features)
     chosen = Runtime.for_training(CPU, "auto", ALONE, release_1=False)
     assert (chosen.precision, chosen.frozen, kernels.prefers_onednn()) == (precision, frozen, onednn)
+    assert str(Runtime(CPU)) == f"CPU in float32 with {'oneDNN' if onednn else 'MKL'}"
     assert Runtime.for_training(CPU, "fp32", ALONE, release_1=False).frozen == "fp32"
     assert Runtime.for_training(CPU, "auto", ALONE, release_1=True) == Runtime(CPU, "fp32", ALONE, None)
 
