@@ -12,6 +12,7 @@ from semtasks.data.samples import SAMPLES
 from semtasks.encoders.allocator import release_freed_memory
 from semtasks.encoders.encoder import Encoder
 from semtasks.encoders.frozen_states import FrozenStates
+from semtasks.encoders.kernels import PackedEachTime
 from semtasks.encoders.pretrained import length_limit
 from semtasks.encoders.runtime import PRECISIONS, Packer
 
@@ -40,8 +41,7 @@ class Forms:
         packer = self._packer(self._encoder.runtime.precision, self._plain)
         while self._plain:
             slot, layer = self._plain.popitem()
-            setattr(*slot, packer(layer))
-            release_freed_memory()
+            setattr(*slot, _tidily(packer, layer))
 
     @contextmanager
     def training(self, *, keep_states: bool) -> Iterator[None]:
@@ -60,12 +60,16 @@ class Forms:
         """Within `training`, before its first step: no layer needs a gradient yet, so all run as frozen ones do."""
         with _swapped(self._cheapest(trained=True)):
             yield
+        release_freed_memory()
 
     @contextmanager
     def predicting(self) -> Iterator[None]:
         """Within `training`: compute as a loaded model will, so that the dev scores are the saved run's."""
         packer = self._packer(self._encoder.runtime.precision, self._plain)
-        with self._keeping_nothing(), _swapped({slot: packer(layer) for slot, layer in self._plain.items()}):
+        with (
+            self._keeping_nothing(),
+            _swapped({slot: PackedEachTime(layer, packer) for slot, layer in self._plain.items()}),
+        ):
             yield
 
     @contextmanager
@@ -84,7 +88,7 @@ class Forms:
             return {}
         with self._keeping_nothing(), _swapped(layers):  # plain, so that the packer can watch them
             packer = self._packer(precision, layers)
-        return {slot: packer(layer) for slot, layer in layers.items()}
+        return {slot: _tidily(packer, layer) for slot, layer in layers.items()}
 
     def _packer(self, precision: str, layers: Mapping[Slot, nn.Linear]) -> Packer:
         return PRECISIONS[precision].packer(list(layers.values()), self._run_samples)
@@ -96,6 +100,11 @@ class Forms:
         room = length_limit(encoder.model.config, vocabulary.tokenizer) - vocabulary.overhead(2)
         passages = vocabulary.encode([" ".join(texts[start::6]) for start in range(6)], min(room // 2, 60))
         encoder.token_states([vocabulary.join(*passages[start : start + 2]) for start in range(0, 6, 2)])
+
+
+def _tidily(packer: Packer, layer: nn.Linear) -> nn.Module:
+    release_freed_memory()
+    return packer(layer)
 
 
 @contextmanager

@@ -125,6 +125,20 @@ def pack(layer: nn.Linear, dtype: torch.dtype) -> nn.Module:
     return layer if dtype == torch.float32 else Cast(layer, dtype)
 
 
+class PackedEachTime(Packed):
+    """The very numbers of a packed layer, without holding a second copy of the weights."""
+
+    def __init__(self, layer: nn.Linear, packer: Callable[[nn.Linear], nn.Module]) -> None:
+        super().__init__(layer, torch.float32)
+        self._pack = functools.partial(packer, layer)
+
+    def forward(self, values: Tensor) -> Tensor:
+        return self._pack()(values)
+
+    def fused(self, values: Tensor, activation: Activation | None, add: Tensor | None) -> Tensor:
+        return linear(self._pack(), values, activation, add)
+
+
 class OneDnnTrained(nn.Module):
     """A linear layer as a 1 x 1 convolution: the one way into oneDNN with float32 gradients and no copy of the rows."""
 
