@@ -54,3 +54,16 @@ def test_an_unfinished_run_ends_as_it_would_have(stored, name, capsys):
     assert largest_difference(run, Path(name)) < 1e-3
     found = semtasks.predict(make_release_1.JOBS[name][1]["dev"], model=run, out="p.csv")
     assert predicted_numbers(found) == pytest.approx(predicted_numbers(f"{name}/dev_predictions.csv"), abs=5e-3)
+
+
+def test_a_run_begun_from_a_model_folder_resumes_without_that_runs_settings(stored):
+    """Release 1 took nothing over from the run around such a folder."""
+    shutil.copytree(STORED / "runs-1/cloze", "parent")
+    shutil.rmtree("parent/model")
+    shutil.copytree("base", "parent/model")
+    for name in ("run.json", "checkpoints/run.json"):
+        record = Path("frozen-unfinished", name)
+        record.write_text(record.read_text().replace('"model": "base"', '"model": "parent/model"'))
+    arguments = make_release_1.COMMON | make_release_1.JOBS["frozen"][1] | {"model": "parent/model"}
+    run = semtasks.train_mc(out="frozen-unfinished", resume=True, **arguments).path
+    assert largest_difference(run, Path("frozen")) < 1e-3

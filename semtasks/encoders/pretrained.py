@@ -194,11 +194,13 @@ def first_position(config: PreTrainedConfig) -> int:
     return config.pad_token_id + 1 if config.model_type in _OFFSET_POSITIONS else 0
 
 
-def length_limit(config: PreTrainedConfig, tokenizer: PreTrainedTokenizerFast) -> int:
+def position_limit(config: PreTrainedConfig) -> int | None:
     positions = getattr(config, "max_position_embeddings", None)
-    if not positions or positions < 0:
-        return min(tokenizer.model_max_length, 2**20)
-    return positions - first_position(config)
+    return positions - first_position(config) if positions and positions > 0 else None
+
+
+def length_limit(config: PreTrainedConfig, tokenizer: PreTrainedTokenizerFast) -> int:
+    return position_limit(config) or min(tokenizer.model_max_length, 2**20)
 
 
 def set_dropout(config: PreTrainedConfig, probability: float) -> None:

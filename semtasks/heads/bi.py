@@ -26,7 +26,7 @@ from semtasks.data.records import ASPECTS, Article, Pair
 from semtasks.encoders.batching import windows
 from semtasks.encoders.encoder import Tick
 from semtasks.encoders.pooling import Pooling
-from semtasks.encoders.pretrained import Pretrained, length_limit
+from semtasks.encoders.pretrained import Pretrained, position_limit
 from semtasks.encoders.sentence_modules import read_pooling, write_pooling
 from semtasks.encoders.tokens import Tokens, head_and_tail
 from semtasks.heads import features, first_fit
@@ -67,10 +67,11 @@ class BiHead(SimilarityHead[Surface]):
 
     @classmethod
     def untrained_length(cls, source: Pretrained) -> int:
-        config, tokenizer = source.encoder_parts()
-        pooling = read_pooling(source, config)
-        named = (pooling.max_length or tokenizer.model_max_length) if pooling else 128
-        return min(named, 512, length_limit(config, tokenizer))
+        pooling = read_pooling(source, source.config())
+        if pooling is None:
+            return 128
+        named = pooling.max_length or source.tokenizer().model_max_length
+        return min(named, 512, position_limit(source.config()) or named)
 
     def prepare(self, tokenizer: PreTrainedTokenizerFast) -> None:
         self.check_tail(articles=1)

@@ -16,6 +16,8 @@ from semtasks.encoders.processes import Processes
 from semtasks.heads.base import Example, Head
 from semtasks.runs.settings import Settings
 
+_BASE_SIZE = 768 * 12
+
 
 class Schedule:
     def __init__(self, settings: Settings, rows: int) -> None:
@@ -88,6 +90,8 @@ def automatic_accumulation(head: Head, sizes: np.ndarray) -> int:
         tokens = gpu_tokens(head.configuration, everything, trained, runtime.memory)
         fit = tokens * 2 // runtime.bytes_a_number // int(sizes.max())
     else:
-        fit = round(runtime.tokens_at_once / sizes.mean())
+        # Each part adds a whole gradient to the last, so larger ones are quicker, where their activations stay small.
+        small = head.configuration.hidden_size * head.configuration.num_hidden_layers <= _BASE_SIZE
+        fit = round(runtime.tokens_at_once * (2 if small else 1) / sizes.mean())
     share = math.ceil(min(head.settings.batch_size, len(sizes)) / runtime.processes.count)
     return math.ceil(share / max(fit, 1))

@@ -38,7 +38,7 @@ def train_mc(
     **settings: object,
 ) -> Run:
     """Fine-tune on multiple-choice questions. `settings`, such as `model` or `epochs`, beat the recipe's."""
-    chosen = choose_settings("mc", recipe, settings)
+    chosen = choose_settings("mc", recipe, settings, out if resume else None)
     return run(chosen, train, dev, also_score, out, resume, overwrite, device, precision, read, options)
 
 
@@ -58,15 +58,17 @@ def train_sim(
     **settings: object,
 ) -> Run:
     """Fine-tune on article pairs. `settings`, such as `model` or `epochs`, beat the recipe's."""
-    chosen = choose_settings("sim", recipe, settings)
+    chosen = choose_settings("sim", recipe, settings, out if resume else None)
     return run(chosen, train, dev, also_score, out, resume, overwrite, device, precision, read, options)
 
 
-def choose_settings(task: Task, recipe: PathName | None, flags: Mapping[str, object]) -> TaskSettings:
+def choose_settings(
+    task: Task, recipe: PathName | None, flags: Mapping[str, object], resumed: PathName | None = None
+) -> TaskSettings:
     """A run that is continued from brings its own settings, unless a recipe is named."""
     flags = {name: str(value) if isinstance(value, Path) else value for name, value in flags.items()}
     base = load_recipe(task, recipe or "paper")
-    if flags.get("model") and (parent := RunFolder.named(str(flags["model"]))):
+    if flags.get("model") and (parent := _parent(str(flags["model"]), resumed)):
         theirs = parent.finished_record().settings
         if theirs.task != task:
             raise InputError(f"the run {parent.path} is for {TASK_NAMES[theirs.task]}; use train-{theirs.task}")
@@ -77,6 +79,12 @@ def choose_settings(task: Task, recipe: PathName | None, flags: Mapping[str, obj
         else:
             base = theirs.inherited() | base
     return resolve(task, base, flags)
+
+
+def _parent(model: str, resumed: PathName | None) -> RunFolder | None:
+    if resumed and RunFolder(resumed).exists() and RunFolder(resumed).latest_record().from_release_1:
+        return RunFolder(model) if RunFolder(model).exists() else None  # it took RUN/model for a plain checkpoint
+    return RunFolder.named(model)
 
 
 def run(
