@@ -8,7 +8,7 @@ import tracemalloc
 
 import pytest
 from helpers import PAIRS, question, read, save
-from semtasks.training.commands import choose_settings
+from semtasks.training.train import choose_settings
 
 import semtasks
 from semtasks import InputError, ReadOptions
