@@ -46,6 +46,7 @@ def runs(tiny, tmp_path_factory):
         out = folder / head
         if not out.exists():
             common = {"out": out, "model": tiny(), "head": head, "epochs": 2, "lr": 1e-3, "max_length": 96}
+            common["precision"] = "fp32"  # whatever processor the first test to ask has pretended to have
             if head in ("classifier", "cloze"):
                 semtasks.train_mc(train=QUESTIONS, dev=QUESTIONS_DEV, **common)
             else:
