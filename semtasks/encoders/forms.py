@@ -103,7 +103,7 @@ class Forms:
 
 
 def _tidily(packer: Packer, layer: nn.Linear) -> nn.Module:
-    release_freed_memory()
+    release_freed_memory(layer.weight.nbytes)
     return packer(layer)
 
 

@@ -144,8 +144,7 @@ class Pretrained:
         for parameter in model.parameters():
             if parameter is not looked_up:
                 parameter.data = parameter.data.clone()
-            if parameter.ndim > 1:
-                release_freed_memory()
+            release_freed_memory(parameter.nbytes)
         return model, new
 
     @contextmanager
