@@ -8,7 +8,6 @@ import tracemalloc
 
 import pytest
 from helpers import PAIRS, question, read, save
-from semtasks.training.train import choose_settings
 
 import semtasks
 from semtasks import InputError, ReadOptions
@@ -19,6 +18,7 @@ from semtasks.data.reading import DataFile
 from semtasks.data.records import Scale
 from semtasks.data.writing import write_text
 from semtasks.training.corpus import read_corpus
+from semtasks.training.train import choose_settings
 
 
 def labelled(rows, scale=None, **options):
