@@ -67,11 +67,12 @@ class BiHead(SimilarityHead[Surface]):
 
     @classmethod
     def untrained_length(cls, source: Pretrained) -> int:
-        pooling = read_pooling(source, source.config())
+        config = source.config()
+        pooling = read_pooling(source, config)
         if pooling is None:
             return 128
         named = pooling.max_length or source.tokenizer().model_max_length
-        return min(named, 512, position_limit(source.config()) or named)
+        return min(named, 512, position_limit(config) or named)
 
     def prepare(self, tokenizer: PreTrainedTokenizerFast) -> None:
         self.check_tail(articles=1)
