@@ -31,6 +31,7 @@ from semtasks.encoders.sentence_modules import read_pooling, write_pooling
 from semtasks.encoders.tokens import Tokens, head_and_tail
 from semtasks.heads import features, first_fit
 from semtasks.heads.base import Example, all_inputs
+from semtasks.heads.features import Rarity
 from semtasks.heads.similarity import SimilarityHead, squared_error
 from semtasks.runs.settings import PairSettings
 
@@ -50,6 +51,7 @@ class BiSettings(PairSettings):
     first_fit: int = Field(default=300, ge=3)
     centre: bool = False
     topics: bool = False
+    rarity: Rarity = "vocabulary"
 
 
 class Surface(NamedTuple):
@@ -96,7 +98,7 @@ class BiHead(SimilarityHead[Surface]):
             self.own["means"] = nn.Parameter(torch.zeros(2 * len(features.NAMES)), requires_grad=False)
         if self.settings.centre:
             self.own["centre"] = nn.Parameter(torch.zeros(self.pooling.size), requires_grad=False)
-        self._profiler = features.Profiler(self.vocabulary)
+        self._profiler = features.Profiler(self.vocabulary, self.settings.rarity)
         self._recent: OrderedDict[bytes, Tensor] = OrderedDict()
         self._vectors: dict[bytes, Tensor] = {}
         """Of every training article, where the encoder is frozen."""

@@ -1,7 +1,7 @@
 """What two articles share on the surface: words, names, numbers and dates.
 
-Nothing is learned from a corpus. A word's weight is its rarity in the model's own vocabulary, so a language that
-training never saw is treated like any other.
+Nothing is learned from a corpus. A word's weight comes from its ids in the model's vocabulary, which rise as words get
+rarer. Each language starts at other ids, so only an order among one article's words treats all languages alike.
 """
 
 import itertools
@@ -10,6 +10,7 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -38,6 +39,7 @@ _NUMBER = re.compile(r"\d{1,15}(?:[.,]\d{1,15}){0,5}")
 _DATE = re.compile(
     r"(?<!\d)(?:(?:19|20)\d\d|\d\d?(?=[./-]\d\d?[./-]\d)|(?<=\d[./-])\d\d?(?=[./-]\d)|\d\d?(?=[月日]))(?!\d)"
 )
+Rarity = Literal["vocabulary", "article"]
 Bag = dict[str, float]
 
 
@@ -72,24 +74,28 @@ def cosine(first: Bag, second: Bag) -> float:
 
 
 class Profiler:
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
+    def __init__(self, vocabulary: Vocabulary, rarity: Rarity = "vocabulary") -> None:
+        self._vocabulary, self._rarity = vocabulary, rarity
         self._known: dict[str, tuple[str, float]] = {}
 
-    def _look_up(self, words: list[str]) -> list[tuple[str, float]]:
-        """Each word without accents, and its weight: 0 for the commonest, 1 from a few pieces on."""
+    def weigh(self, words: list[str]) -> list[tuple[str, float]]:
+        """Each of an article's words without accents, and its weight: 0 for the commonest, 1 for rare ones."""
         if len(self._known) > 100_000:
             self._known.clear()
         new = [word for word in set(words) if word not in self._known]
         for word, pieces in zip(new, self._vocabulary.encode([f" {word}" for word in new]), strict=True):
-            information = sum(math.log(piece + 1) for piece in pieces)
-            self._known[word] = (_fold(word), min(max(information - 6, 0), 7) / 7)
-        return [self._known[word] for word in words]
+            self._known[word] = (_fold(word), sum(math.log(piece + 1) for piece in pieces))
+        information = np.array([self._known[word][1] for word in words])
+        if self._rarity == "vocabulary":
+            weights = (information - 6) / 7
+        else:  # about the commonest third of any running text is articles, prepositions and the like
+            weights = 2 * (np.searchsorted(np.sort(information), information) / max(len(words), 1) - 0.3)
+        return list(zip((self._known[word][0] for word in words), weights.clip(0, 1).tolist(), strict=True))
 
     def profile(self, article: Article, text: str) -> Profile:
         start = unicodedata.normalize("NFKC", text[:_CHARACTERS])
         written = [pair or word for pair, word in _WORD.findall(start)]
-        words = self._look_up([word.casefold() for word in written])
+        words = self.weigh([word.casefold() for word in written])
         # News puts the story first, so early words weigh more. Five letters stand in for a stem.
         stems = [(word[:5], weight / math.sqrt(1 + at / 40)) for at, (word, weight) in enumerate(words)]
         numbers = [re.sub(r"\D", "", found) for found in _NUMBER.findall(start)]
