@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import ClassVar, Literal
 
 from semtasks.data import option_columns
 from semtasks.data.cells import Cells
@@ -18,8 +19,10 @@ def _sides(field: str, *patterns: str) -> dict[str, tuple[str, ...]]:
     }
 
 
+Kind = Task | Literal["articles"]
+Fields = dict[Kind, dict[str, tuple[str, ...]]]
 # Earlier names win when a file has several.
-FIELDS: dict[Task, dict[str, tuple[str, ...]]] = {
+FIELDS: Fields = {
     "mc": {
         "id": ("id", "questionid", "qid", "exampleid"),
         "article": ("article", "passage", "context", "document", "text", "dialogue"),
@@ -50,7 +53,6 @@ FIELDS: dict[Task, dict[str, tuple[str, ...]]] = {
 }
 ID_FIELD: dict[Task, str] = {"mc": "id", "sim": "pair_id"}
 LABEL_FIELD: dict[Task, str] = {"mc": "label", "sim": "overall"}
-_KNOWN = {name for fields in FIELDS.values() for names in fields.values() for name in names}
 _HEADER_LIKE = re.compile(r"option(\d+|[a-z]?)|questions|problems|answers|pred(score|label)?")
 _SCORE_LIKE = re.compile("score|similarity|relatedness")
 
@@ -103,20 +105,23 @@ class Layout:
 class Columns:
     """The usual column names, and the user's `--column FIELD=NAME` on top of them."""
 
+    fields: ClassVar[Fields] = FIELDS
+
     def __init__(self, mapped: Mapping[str, str]) -> None:
         self.mapped: dict[str, str] = {}
-        self._cache: dict[tuple[Task, tuple[str, ...]], Layout] = {}
+        self._cache: dict[tuple[Kind, tuple[str, ...]], Layout] = {}
+        self._known = {name for fields in self.fields.values() for names in fields.values() for name in names}
         for given, name in mapped.items():
             key = normalise(given)
-            if key not in _KNOWN and not key.startswith("option"):
-                fields = [field for task in FIELDS.values() for field in task]
-                raise InputError(f"--column: no field {quote(given)}; there are option_N, {listing(fields, 40)}")
+            if key not in self._known and not (key.startswith("option") and "mc" in self.fields):
+                fields = ["option_N"] * ("mc" in self.fields) + [name for kind in self.fields.values() for name in kind]
+                raise InputError(f"--column: no field {quote(given)}; there are {listing(fields, 41)}")
             self.mapped[key] = str(name)
         self._check_distinct()
         numbers = [int(name) for name in self.mapped.values() if name.isdecimal() and len(name) < 6]
         self.positions = numbers if len(numbers) == len(self.mapped) else []
         """The columns named, if all are named by number."""
-        self._wanted = _KNOWN | {normalise(name) for name in self.mapped.values() if not self.positions}
+        self._wanted = self._known | {normalise(name) for name in self.mapped.values() if not self.positions}
 
     def _check_distinct(self) -> None:
         texts = FIELDS["sim"]["text1"] + FIELDS["sim"]["text2"]
@@ -149,7 +154,7 @@ class Columns:
             return "mc"
         return "sim" if normalise(pair.names.get("overall")) not in ("none", *FIELDS["mc"]["label"]) else None
 
-    def layout(self, task: Task, header: Iterable[str]) -> Layout:
+    def layout(self, task: Kind, header: Iterable[str]) -> Layout:
         key = (task, tuple(header))
         if key not in self._cache:
             if len(self._cache) > 256:
@@ -157,14 +162,14 @@ class Columns:
             self._cache[key] = self._resolve(*key)
         return self._cache[key]
 
-    def _resolve(self, task: Task, header: tuple[str, ...]) -> Layout:
+    def _resolve(self, task: Kind, header: tuple[str, ...]) -> Layout:
         usual = {normalise(name): name for name in header}
         chosen = {key: usual[normalise(name)] for key, name in self.mapped.items() if normalise(name) in usual}
         # A column that is named as the prediction is the label only in a file with no other.
         predicted = {"prediction": chosen.pop("prediction")} if "prediction" in chosen else {}
         free = {key: name for key, name in usual.items() if name not in (*chosen.values(), *predicted.values())}
         names, rivals = {}, {}
-        for wanted, aliases in FIELDS[task].items():
+        for wanted, aliases in self.fields[task].items():
             given = [chosen[alias] for alias in aliases if alias in chosen]
             found = given or [table[alias] for table in (free, predicted) for alias in aliases if alias in table]
             if found and not given and wanted == "overall" and not _SCORE_LIKE.search(normalise(found[0])):
@@ -174,7 +179,7 @@ class Columns:
                 names[wanted] = found[0]
             if others := [name for name in dict.fromkeys(found) if name != found[0]]:
                 rivals[wanted] = others
-        unclaimed = {key: name for key, name in (free | chosen).items() if key not in _KNOWN}
+        unclaimed = {key: name for key, name in (free | chosen).items() if key not in self._known}
         options = option_columns.find(unclaimed) if task == "mc" else option_columns.Options()
         if options.rivals:
             rivals["option_0"] = list(options.rivals)

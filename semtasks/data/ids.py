@@ -8,9 +8,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
-from semtasks.data.records import OFFICIAL_PAIR_ID, Pair, Record
+from semtasks.data.notices import Notices
+from semtasks.data.records import OFFICIAL_PAIR_ID, Entry, Pair, Place, Record
 
+R = TypeVar("R", bound=Record | Entry)
+SUFFIXED = "share their id with other text, so each got a suffix after #"
 _ROUNDED = re.compile(r"\d[.,]\d{1,14}E\+\d\d", re.IGNORECASE)
 
 
@@ -19,12 +23,21 @@ def is_rounded(cell: object) -> bool:
     return abs(cell) >= 1e15 if isinstance(cell, float) else isinstance(cell, str) and bool(_ROUNDED.fullmatch(cell))
 
 
-def _is_official(record: Record) -> bool:
+def check_rounding(cell: object, place: Place, notices: Notices) -> None:
+    if is_rounded(cell):
+        notices.count(
+            place,
+            "have an id that a spreadsheet damaged by rounding it as a number",
+            "Such ids match no other file's; take them from the original, with the column's format set to text",
+        )
+
+
+def _is_official(record: Record | Entry) -> bool:
     """Such an id names both articles: over other text it is the same pair, crawled twice."""
     return isinstance(record, Pair) and bool(OFFICIAL_PAIR_ID.fullmatch(record.id))
 
 
-def _texts(record: Record) -> tuple[str, ...]:
+def _texts(record: Record | Entry) -> tuple[str, ...]:
     if isinstance(record, Pair):
         return (record.first.title, record.first.text, record.second.title, record.second.text)
     return record.inputs
@@ -33,7 +46,7 @@ def _texts(record: Record) -> tuple[str, ...]:
 class SharedIds:
     """The ids that stand over different text in a file, and so name a passage or a source, not a row."""
 
-    def __init__(self, records: Iterable[Record]) -> None:
+    def __init__(self, records: Iterable[Record | Entry]) -> None:
         ids, rows = array("q"), array("q")  # 16 bytes a row, since `predict` streams files of any length
         for record in records:
             if not _is_official(record):
@@ -50,7 +63,7 @@ class SharedIds:
     def __contains__(self, identifier: str) -> bool:
         return hash(identifier) in self._shared
 
-    def own_id(self, record: Record, copies: Counter[str] | None) -> str:
+    def own_id(self, record: Record | Entry, copies: Counter[str] | None) -> str:
         """The shared id and a hash of the row's text. With `copies`, rows alike in both are numbered too."""
         digest = hashlib.sha256(json.dumps(_texts(record)).encode()).hexdigest()[:10]
         name = f"{record.id}#{digest}"
@@ -60,7 +73,7 @@ class SharedIds:
         return name if copies[name] == 1 else f"{name}-{copies[name]}"
 
 
-def qualified(records: Sequence[Record]) -> list[Record]:
+def qualified(records: Sequence[R]) -> list[R]:
     """Rows from several files, each with its file's name before its id. Where names are alike, it is the path."""
     files = {record.place.file for record in records}
     short = len({Path(file).name for file in files}) == len(files)

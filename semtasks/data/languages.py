@@ -3,7 +3,9 @@
 import functools
 import re
 import unicodedata
+from collections import Counter
 
+_OPENING = 500
 _TWO_CODES = re.compile("([a-z]{2,3})[-_]([a-z]{2,3})", re.IGNORECASE)
 
 
@@ -66,3 +68,20 @@ def of_pair(label: str) -> tuple[str, str, bool]:
         if local == first or 4 * speakers > langcodes.Language.get(second).speaking_population():
             return label, label, True
     return first, second, False
+
+
+def detect(text: str) -> str:
+    """The language that a text seems to be in. A few words are often not enough to tell."""
+    import py3langid
+
+    return code(py3langid.classify(text[:_OPENING])[0]) if any(map(str.isalpha, text[:_OPENING])) else ""
+
+
+def written_in(text: str) -> str:
+    """The text's script as Unicode's character names begin, such as LATIN or CYRILLIC. Japanese counts as CJK."""
+    scripts: Counter[str] = Counter()
+    for letter, count in Counter(filter(str.isalpha, unicodedata.normalize("NFKC", text[:_OPENING]))).items():
+        name = re.split("[ -]", unicodedata.name(letter, "LATIN"))[0]
+        # Latin names turn up in every script, and take more letters.
+        scripts["CJK" if name in ("HIRAGANA", "KATAKANA") else name] += count if name == "LATIN" else 4 * count
+    return max(sorted(scripts), key=scripts.__getitem__, default="LATIN")

@@ -72,7 +72,7 @@ class DataFile:
         self.notices.begin()
         for record, row, layout in self._items():
             if shared is not None and record.id in shared:
-                self.notices.count(record.place, "share their id with other text, so each got a suffix after #")
+                self.notices.count(record.place, ids.SUFFIXED)
                 record = replace(record, id=shared.own_id(record, copies))
                 row = row | {layout.names[id_field]: record.id}
             if self._texts and isinstance(record, Pair) and not _has_text(layout):
@@ -147,12 +147,7 @@ class DataFile:
             identifier = cells.text(cell, place, id_field)
             if bool(identifier) != (id_field in first.names):
                 raise place.error(f"{id_field} is missing in some rows; give every row one, or none")
-            if ids.is_rounded(cell):
-                self.notices.count(
-                    place,
-                    "have an id that a spreadsheet damaged by rounding it as a number",
-                    "Such ids match no other file's; take them from the original, with the column's format set to text",
-                )
+            ids.check_rounding(cell, place, self.notices)
             if member and not identifier:
                 identifier = f"{Path(member).with_suffix('').as_posix()}#{index + 1}"
                 row = row | {id_field: identifier}

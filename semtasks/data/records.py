@@ -128,6 +128,23 @@ class Pair:
 Record = Question | Pair
 
 
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """An article in a collection."""
+
+    id: str
+    article: Article
+    date: str = ""
+    """As 2024-01-31."""
+    url: str = ""
+    story: str = ""
+    place: Place = field(default=Place(), compare=False)
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return (self.article.title, self.article.text)
+
+
 @dataclass(frozen=True)
 class Scale:
     """The scores of unrelated articles (`far`) and of the same story (`close`)."""

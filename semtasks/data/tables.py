@@ -42,7 +42,12 @@ class Table:
             cause = "not a regular file" if self.path.exists() else "no such file"
             raise InputError(f"{path}: {cause}; give the path of a data file, or of a folder of them")
         self._file = self._open(self.path) if self.path.is_file() else None
-        self._members = [] if self._file else _members(self.path, self.notices)
+        self._members = [] if self._file else data_files(self.path, self.notices)
+        names = " ".join(self._members).lower()
+        if len(splits := {_SPLITS[word] for word in re.findall("[a-z]+", names) if word in _SPLITS}) > 1:
+            self.notices.say(
+                f"{path} holds the parts {listing(sorted(splits))}, which were read as one; name the one you mean"
+            )
 
     @property
     def files(self) -> list[Path]:
@@ -57,7 +62,7 @@ class Table:
                 yield Place(folder, place.row, member), row
 
 
-def _members(folder: Path, notices: Notices) -> list[str]:
+def data_files(folder: Path, notices: Notices) -> list[str]:
     """The data files under a folder, in an order that is the same on any machine, with 2.txt before 10.txt."""
     paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     names = [path.as_posix() for path in paths if not any(part.startswith((".", "__MACOSX")) for part in path.parts)]
@@ -68,11 +73,6 @@ def _members(folder: Path, notices: Notices) -> list[str]:
     if others := sorted(set(names) - set(members)):
         notices.say(
             f"{folder}: {len(others):,} file(s) are not named as data files and were not read: {listing(others)}"
-        )
-    splits = {_SPLITS[word] for name in members for word in re.findall("[a-z]+", name.lower()) if word in _SPLITS}
-    if len(splits) > 1:
-        notices.say(
-            f"{folder} holds the parts {listing(sorted(splits))}, which were read as one; name the one you mean"
         )
     return members
 

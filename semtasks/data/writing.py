@@ -11,6 +11,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from semtasks import console
 from semtasks.data import cells
@@ -139,11 +140,7 @@ def write_rows(
         binary = gzip.GzipFile("", "wb", fileobj=raw, mtime=0) if str(path).lower().endswith(".gz") else raw
         with io.TextIOWrapper(binary, "utf-8", "backslashreplace", newline="") as file:
             if kind in (".csv", ".tsv"):
-                writer = csv.writer(file, delimiter="," if kind == ".csv" else "\t", lineterminator="\n")
-                writer.writerow(map(_cell, header))
-                for row in rows:
-                    writer.writerow(_cell(row.get(name)) for name in header)
-                    count += 1
+                count = write_delimited(file, header, rows, "," if kind == ".csv" else "\t")
             else:
                 opening, between, closing = ("[\n", ",\n", "\n]\n") if kind == ".json" else ("", "\n", "\n")
                 file.write(opening)
@@ -151,6 +148,17 @@ def write_rows(
                     file.write(between * bool(count) + json.dumps(row, ensure_ascii=False, default=str))
                     count += 1
                 file.write(closing)
+    return count
+
+
+def write_delimited(
+    file: IO[str], header: Sequence[str], rows: Iterable[Mapping[str, object]], separator: str = ","
+) -> int:
+    writer, count = csv.writer(file, delimiter=separator, lineterminator="\n"), 0
+    writer.writerow(map(_cell, header))
+    for row in rows:
+        writer.writerow(_cell(row.get(name)) for name in header)
+        count += 1
     return count
 
 

@@ -13,6 +13,7 @@ import torch
 
 from semtasks import console
 from semtasks.augment.bertscore import Reranker
+from semtasks.data.articles import ArticleFile
 from semtasks.data.memory import MemoryTable, Rows
 from semtasks.data.options import ReadOptions
 from semtasks.data.quality import Survey
@@ -24,7 +25,7 @@ from semtasks.errors import InputError, SemtasksError, explaining_memory
 from semtasks.evaluation.predictions import Prediction, prediction_table
 from semtasks.heads.base import Head
 from semtasks.model.members import BATCH_SIZE
-from semtasks.model.row_checks import Ties, articles_in, warn_about
+from semtasks.model.row_checks import Ties, warn_about
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -72,6 +73,11 @@ class Model:
         """Of the first member, in an ensemble."""
         return self._runtime.precision
 
+    @property
+    def heads(self) -> list[Head]:
+        """For semtasks' own commands."""
+        return [scorer.head for scorer in self._scorers]
+
     def __repr__(self) -> str:
         members = ", ".join(f"{s.head.settings.head} head on {s.head.settings.model}" for s in self._scorers)
         return f"<semtasks.Model: {members}; {self._runtime}>"
@@ -103,7 +109,7 @@ class Model:
             raise InputError("an ensemble has no vectors of its own; load one of its members to embed")
         head = self._scorers[0].head
         with console.as_library(progress):
-            articles, found = articles_in(MemoryTable(texts, "texts", strings=True)), []
+            articles, found = ArticleFile(MemoryTable(texts, "texts", strings=True)).articles(), []
             with console.Meter("Embedding", len(articles), "articles") as meter:
                 for window in list(windows(articles, 1024)) or [[]]:
                     with self._computing():

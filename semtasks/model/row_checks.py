@@ -4,12 +4,8 @@ import math
 from collections.abc import Iterable, Sequence
 
 from semtasks import console
-from semtasks.data import cells
-from semtasks.data.columns import normalise
-from semtasks.data.memory import MemoryTable
-from semtasks.data.quality import Survey, is_garbled
-from semtasks.data.records import Article, Place, Question, Record, rows_listing
-from semtasks.errors import listing
+from semtasks.data.quality import Survey
+from semtasks.data.records import Place, Question, Record, rows_listing
 from semtasks.evaluation.predictions import Prediction
 from semtasks.runs.settings import Settings
 
@@ -19,24 +15,6 @@ _TIE = 1e-5
 def warn_about(survey: Survey, members: Iterable[Settings]) -> None:
     for warning in [*survey.warnings(), *(w for settings in members for w in survey.language_warnings(settings.model))]:
         console.warn(warning)
-
-
-def articles_in(table: MemoryTable) -> list[Article]:
-    articles = []
-    for place, row in table:
-        fields = {}
-        for field in ("text", "title"):
-            names = [name for name in row if normalise(name) == field]
-            if len(names) > 1:
-                raise place.error(f"{listing(names)} both name the {field}; keep one")
-            if field == "text" and not names:
-                raise place.error(f"no text among {listing(list(row), 20)}; give a string, or a dict with a text")
-            fields[field] = cells.text(row[names[0]], place, field) if names else ""
-        articles.append(Article(fields["text"], fields["title"]))
-    for fault, has in (("no text", lambda text: not text), ("garbled text", is_garbled)):
-        if rows := [number for number, article in enumerate(articles, 1) if has(article.whole)]:
-            console.warn(f"{table.path}: {len(rows):,} row(s) have {fault}: rows {listing(rows)}")
-    return articles
 
 
 class Ties:

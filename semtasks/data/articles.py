@@ -1,0 +1,188 @@
+"""Collections of single articles: a table, rows in memory, or a folder with an article in each file."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import ClassVar
+
+from semtasks import console
+from semtasks.data import cells, decoding, ids, languages
+from semtasks.data.cells import Cells, Row
+from semtasks.data.columns import Columns, Fields, normalise
+from semtasks.data.dates import Dates
+from semtasks.data.memory import MemoryTable
+from semtasks.data.notices import Notices
+from semtasks.data.options import PathName, ReadOptions
+from semtasks.data.quality import is_garbled
+from semtasks.data.records import Article, Entry, Place
+from semtasks.data.tables import Table, checked_size, data_files
+from semtasks.errors import InputError, listing, quote
+
+
+class ArticleColumns(Columns):
+    fields: ClassVar[Fields] = {
+        "articles": {
+            "id": ("id", "articleid", "docid", "documentid", "uuid", "guid"),
+            "text": ("text", "body", "content", "article", "articletext", "maintext", "fulltext", "document"),
+            "title": ("title", "headline"),
+            "lang": ("lang", "language", "metalang"),
+            "date": (
+                *("date", "publishdate", "published", "publishedat", "publisheddate", "datepublished"),
+                *("datepublish", "pubdate", "publicationdate"),
+            ),
+            "url": ("url", "link"),
+            "story": ("story", "storyid"),
+        }
+    }
+
+
+class ArticleFile:
+    def __init__(self, path: PathName | MemoryTable, options: ReadOptions | None = None) -> None:
+        options = options or ReadOptions()
+        if options.articles or options.texts:
+            raise InputError(
+                "--articles and --texts supply the text of pairs; name the articles' file or folder itself"
+            )
+        self._columns, self._encoding = ArticleColumns(options.columns), options.encoding
+        self._given = path
+        self.path = path.path if isinstance(path, MemoryTable) else Path(path)
+        self._notices = Notices()
+
+    def entries(self, *needed: str) -> list[Entry]:
+        """Every article, in order. Each must have a column for the `needed` fields."""
+        found, dates, notices = [], Dates(), self._notices
+        first = None
+        for place, row in self._rows():
+            entry = self._entry(place, row, needed)
+            if first is None or first.place.member != place.member:
+                first, index = entry, 0
+            if bool(entry.id) != bool(first.id):
+                raise place.error("id is missing in some rows; give every row one, or none")
+            implied = f"{_without_suffix(place.member)}#{index + 1}" if place.member else str(index)
+            found.append(replace(entry, id=entry.id or implied))
+            dates.notice(entry.date, place)
+            index += 1
+        shared = ids.SharedIds(found)
+        for at, entry in enumerate(found):
+            if entry.id in shared:
+                notices.count(entry.place, ids.SUFFIXED)
+                entry = replace(entry, id=shared.own_id(entry, None))
+            found[at] = replace(entry, date=dates.day(entry.date, entry.place))
+        notices.end()
+        return found
+
+    def articles(self) -> list[Article]:
+        """The text alone, whatever is in the other columns."""
+        found = [self._entry(place, row, ("text",)).article for place, row in self._rows()]
+        self._notices.end()
+        return found
+
+    def _entry(self, place: Place, row: Cells, needed: Sequence[str]) -> Entry:
+        layout = self._columns.layout("articles", row)
+        if "text" in needed and "text" not in layout.names and "text1" in Columns({}).layout("sim", row).names:
+            raise place.error("this is a pair of articles; give single ones, or choose a side with --column text=NAME")
+        layout.require(row, place, *needed)
+        layout.check_twins(row, place)
+        if "text" in needed and "text" in layout.rivals:
+            self._notices.say(
+                f"{self.path}: the text was read from {quote(layout.names['text'])}, not from "
+                f"{listing(layout.rivals['text'])}; choose with --column text=NAME"
+            )
+        if not place.member:
+            for name, column in self._columns.absent(row).items():
+                raise place.error(f"--column {name}={column}: there is no such column among {listing(list(row), 20)}")
+        ids.check_rounding(layout.get(row, "id"), place, self._notices)
+        identifier, text, title, language, date, url, story = (
+            cells.text(layout.get(row, name), place, name) for name in self._columns.fields["articles"]
+        )
+        if "text" in needed and not (text or title):
+            self._notices.count(place, "have no text")
+        elif "text" in needed and is_garbled(f"{title} {text}"):
+            self._notices.count(place, "have garbled text (decoded wrongly before it was saved)")
+        return Entry(identifier, Article(text, title, languages.code(language)), date, url, story, place)
+
+    def _rows(self) -> Iterator[Row]:
+        if isinstance(self._given, MemoryTable):
+            yield from self._given
+        elif self.path.is_dir():
+            yield from self._folder()
+        elif _is_text(self.path) and self.path.is_file() and "text" not in _first_layout(self.path, self._columns):
+            yield self._whole(self.path, Place(str(self.path), 1), _without_suffix(self.path.name))
+        else:
+            yield from self._table(self.path)
+
+    def _table(self, path: Path) -> Table:
+        return Table(path, self._columns, self._encoding, notices=self._notices)
+
+    def _folder(self) -> Iterator[Row]:
+        """A file of one article gives it its name as an id, with its folders only where names repeat."""
+        members = data_files(self.path, self._notices)
+        names = Counter(Path(_without_suffix(member)).name for member in members)
+        for member in members:
+            path, name = self.path / member, Path(_without_suffix(member)).name
+            name = name if names[name] == 1 else _without_suffix(member)
+            # The organisers' downloader leaves an empty file where it failed.
+            if _is_text(path) or (path.stat().st_size < 8 and not path.read_bytes().strip()):
+                yield self._whole(path, Place(str(self.path), 1, member), name)
+                continue
+            rows = list(self._table(path))
+            for place, row in rows:
+                alone = len(rows) == 1 and "id" not in self._columns.layout("articles", row).names
+                yield Place(str(self.path), place.row, member), row | {"id": name} if alone else row
+
+    def _whole(self, path: Path, place: Place, name: str) -> Row:
+        text = "".join(decoding.lines(path, decoding.detect_encoding(path, self._encoding, self._notices)))
+        return checked_size(place, {"id": name, "text": text})
+
+
+def read_articles(paths: Sequence[PathName], options: ReadOptions | None) -> list[Entry]:
+    """Where several files use the same id for different articles, each id gets its file's name before it."""
+    if not paths:
+        raise InputError("give a file or folder of articles")
+    entries = [entry for path in paths for entry in ArticleFile(path, options).entries("text")]
+    first: dict[str, Entry] = {}
+    if all(first.setdefault(entry.id, entry).inputs == entry.inputs for entry in entries):
+        return entries
+    console.warn("the files use the same ids for different articles, so each id got its file's name before it")
+    return ids.qualified(entries)
+
+
+def holds_stories(path: PathName, options: ReadOptions | None) -> bool:
+    """Whether a file gives articles their story, and holds neither questions nor pairs."""
+    mapped = options.columns if options else {}
+    if "story" in map(normalise, mapped):
+        return True
+    with suppress(InputError):
+        columns = ArticleColumns(mapped)
+        row = _first_row(path, columns)
+        other = {*Columns({}).layout("mc", row).names, *Columns({}).layout("sim", row).names}
+        nested = any(isinstance(cell, list | dict) and normalise(name) == "questions" for name, cell in row.items())
+        return "story" in columns.layout("articles", row).names and not (nested or other & {"question", "text1"})
+    return False
+
+
+class _Unsaid(Notices):
+    def say(self, warning: str) -> None:
+        """The reading that follows this look will say it."""
+
+
+def _first_row(path: PathName, columns: Columns) -> Cells:
+    return next(iter(Table(path, columns, notices=_Unsaid())))[1]
+
+
+def _first_layout(path: Path, columns: Columns) -> dict[str, str]:
+    """Of a .txt file, which may be a table or just an article."""
+    with suppress(InputError):
+        names = columns.layout("articles", _first_row(path, columns)).names
+        return names if len(names) > 1 else {}
+    return {}
+
+
+def _is_text(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(".txt")
+
+
+def _without_suffix(name: str) -> str:
+    return Path(name.removesuffix(".gz")).with_suffix("").as_posix()
