@@ -12,7 +12,7 @@ from semtasks.data.options import LabelStyle, ReadOptions
 @flags.reads_data
 def evaluate(
     *,
-    gold: Annotated[str, Argument(help="Labelled questions or article pairs.")],
+    gold: Annotated[str, Argument(help="Labelled questions, article pairs, or articles with their story.")],
     model: Annotated[list[str] | None, Option(metavar="RUN", help=flags.MODEL_HELP)] = None,
     predictions: Annotated[str | None, Option(metavar="FILE", help="Anyone's predictions, matched by id.")] = None,
     as_json: flags.Json = False,

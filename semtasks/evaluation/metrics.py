@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from statistics import NormalDist
+from typing import Literal
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from semtasks.data.records import Pair, Question, Record, Task
 Interval = tuple[float, float]
 FEWEST_ROWS = 4
 """With fewer, a correlation or a mean error gets no interval."""
+_OWN_KEYS = {"sim": ("spearman", "mae"), "stories": ("precision", "recall")}
 _Z = NormalDist().inv_cdf(0.975)
 
 
@@ -19,7 +21,7 @@ _Z = NormalDist().inv_cdf(0.975)
 class Score:
     """`score` is None where a correlation is undefined, and an interval where there are too few rows."""
 
-    task: Task
+    task: Task | Literal["stories"]
     metric: str
     score: float | None
     n: int
@@ -29,12 +31,15 @@ class Score:
     spearman_ci95: Interval | None = None
     mae: float | None = None
     mae_ci95: Interval | None = None
+    precision: float | None = None
+    recall: float | None = None
 
     def to_dict(self) -> dict[str, object]:
         """What `evaluate --json` prints."""
         values = asdict(replace(self, groups={}))
         values["groups"] = {name: group.to_dict() for name, group in self.groups.items()}
-        return {key: value for key, value in values.items() if self.task == "sim" or not key.startswith(("sp", "mae"))}
+        foreign = tuple(start for task, starts in _OWN_KEYS.items() if task != self.task for start in starts)
+        return {key: value for key, value in values.items() if not key.startswith(foreign)}
 
 
 def show(value: float | None, interval: Interval | None = None, digits: int = 4) -> str:
@@ -135,6 +140,9 @@ def score_table(result: Score) -> tuple[list[str], list[list[str]]]:
     """A header and rows, for a terminal or a page."""
     if result.task == "mc":
         return ["n", "Accuracy [95% interval]"], [[f"{result.n:,}", show(result.score, result.ci95)]]
+    if result.task == "stories":
+        figures = [show(result.score, result.ci95), show(result.precision), show(result.recall)]
+        return ["n", "B-cubed F1 [95% interval]", "Precision", "Recall"], [[f"{result.n:,}", *figures]]
     return ["Languages", "n", "Pearson [95% interval]", "Spearman", "MAE"], [
         [
             name,

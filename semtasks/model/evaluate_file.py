@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 
 from semtasks import console
+from semtasks.data.articles import holds_stories
 from semtasks.data.gold import read_gold
 from semtasks.data.options import LabelStyle, PathName, Paths, ReadOptions, as_list
 from semtasks.data.quality import Survey
@@ -12,6 +13,7 @@ from semtasks.data.writing import check_output
 from semtasks.encoders.processes import ALONE, joined
 from semtasks.errors import InputError
 from semtasks.evaluation import metrics
+from semtasks.evaluation.bcubed import score_grouping
 from semtasks.evaluation.metrics import Score
 from semtasks.evaluation.predictions import PredictionsFile
 from semtasks.model.loading import load_for_command
@@ -40,6 +42,13 @@ def evaluate(
         raise InputError("give either --model or --predictions")
     if predictions and (int8 or head or max_length or precision != "auto"):
         raise InputError("--precision, --int8, --head and --max-length apply to --model, not to --predictions")
+    if holds_stories(gold, read):
+        if not predictions or report:
+            raise InputError(
+                f"{gold} holds articles with their stories. Make a grouping, and its page, with `semtasks group`; "
+                "then give that file as --predictions, without --report"
+            )
+        return score_grouping(gold, predictions, read or ReadOptions())
     with joined() if model else nullcontext(ALONE) as processes:
         file = DataFile(gold, read, need_text=bool(model))
         members = describe(model, file, head, max_length, scale) if model else []
