@@ -12,7 +12,9 @@ from semtasks.data.options import ReadOptions
 def predict(
     *,
     data: Annotated[str, Argument(help="Questions or article pairs; labels are not needed.")],
-    model: Annotated[list[str], Option(metavar="RUN", help=flags.MODEL_HELP)],
+    model: Annotated[
+        list[str] | None, Option(metavar="RUN", help=f"{flags.MODEL_HELP} For pairs, news by default.")
+    ] = None,
     out: flags.OutFile,
     precision: flags.Precision = "auto",
     int8: flags.Int8 = False,
@@ -26,7 +28,7 @@ def predict(
     """Write one prediction for each row."""
     path = semtasks.predict(
         data,
-        model=model,
+        model=model or None,
         out=out,
         precision=precision,
         int8=int8,

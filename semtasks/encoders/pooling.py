@@ -77,6 +77,22 @@ class Pooling(nn.Module):
         full = widths[-1] if widths else self.hidden * len(self.modes)
         return min(full, self.truncate or full)
 
+    @torch.no_grad()
+    def end_with_centring(self, centre: Tensor | None) -> None:
+        """Add layers that cut the vector to its size, see its direction from `centre`, and make that a unit vector."""
+
+        def shift(inputs: int, by: Tensor) -> Dense:
+            identity = "torch.nn.modules.linear.Identity"
+            layer = Dense(Dense.Config(in_features=inputs, out_features=len(by), activation_function=identity))
+            layer.linear.weight.copy_(torch.eye(len(by), inputs))
+            layer.linear.bias.copy_(by)
+            return layer
+
+        size, self.truncate = self.size, None
+        layers: list[nn.Module] = [shift(self.size, torch.zeros(size))] if size < self.size else []
+        layers += [] if centre is None else [Normalize(), shift(size, -centre)]
+        self.after.extend(nn.Sequential(*layers, Normalize()))
+
     def text(self, text: str) -> str:
         """What the encoder is to read."""
         return (self.prompt + text).lower() if self.lower_case else self.prompt + text

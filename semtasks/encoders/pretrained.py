@@ -19,6 +19,7 @@ from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig, PreTrained
 from transformers.models.auto.auto_factory import _BaseAutoModelClass
 
 from semtasks import registry
+from semtasks.encoders import updates
 from semtasks.encoders.allocator import release_freed_memory
 from semtasks.encoders.chatter import quiet
 from semtasks.errors import InputError, SemtasksError, first_line, listing, quote
@@ -43,6 +44,8 @@ class Pretrained:
     """For a run that release 1 began, which knew only mean and first-token pooling of a sentence encoder's modules."""
     map_vocabulary: bool = False
     """Leave the embeddings in their file, so that only the rows that are used take memory."""
+    additions: Path | None = None
+    """For a ready model, the folder of what training added to this checkpoint."""
 
     @classmethod
     def find(cls, name: str) -> Self:
@@ -145,6 +148,8 @@ class Pretrained:
             if parameter is not looked_up:
                 parameter.data = parameter.data.clone()
             release_freed_memory(parameter.nbytes)
+        if self.additions:
+            updates.apply(model.base_model, self.additions / updates.FILE)
         return model, new
 
     @contextmanager

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
 import torch
@@ -24,7 +24,8 @@ from semtasks.encoders.tokens import Tokens, Vocabulary
 from semtasks.errors import InputError, first_line
 from semtasks.heads import head_class
 from semtasks.heads.recipes import complete
-from semtasks.runs.folder import RunFolder
+from semtasks.runs import ready
+from semtasks.runs.folder import RunFolder, sha256
 from semtasks.runs.settings import Settings, TaskSettings
 
 R = TypeVar("R", Question, Pair)
@@ -47,6 +48,17 @@ class Example(Generic[Detail]):
         return sum(len(tokens.ids) for tokens in self.inputs)
 
 
+@dataclass(frozen=True)
+class Exported:
+    """What a head wrote for other libraries."""
+
+    gives: Literal["vectors", "scores", "logits"]
+    text: str
+    """What its tokenizer is to be given, as a format string over a row's fields."""
+    left_behind: list[str]
+    """Sentences on what semtasks does and the folder does not."""
+
+
 class Head(nn.Module, ABC, Generic[R, Detail]):
     """Built in two steps, so that bad input is refused before any weights load: construct, then `load`."""
 
@@ -56,6 +68,7 @@ class Head(nn.Module, ABC, Generic[R, Detail]):
     """The settings with which it scores before any training; None if it can't."""
     advice: ClassVar[str] = "Try more data, more --epochs, another --lr, or a larger --model."
     """What to try when a run ends near chance."""
+    export_formats: ClassVar[tuple[str, ...]] = ()
     encoder: Encoder
 
     def __init__(self, settings: TaskSettings, source: Pretrained) -> None:
@@ -138,7 +151,8 @@ class Head(nn.Module, ABC, Generic[R, Detail]):
 
     def load(self, runtime: Runtime) -> None:
         self.encoder = Encoder(self.build(), self.vocabulary, runtime)
-        path = self.source.file(OWN_WEIGHTS) if self.source.folder else None
+        folder = self.source.additions or self.source.folder
+        path = folder / OWN_WEIGHTS if folder and (folder / OWN_WEIGHTS).is_file() else None
         try:
             saved = load_file(path) if path else {}
         except SafetensorError as error:
@@ -152,10 +166,18 @@ class Head(nn.Module, ABC, Generic[R, Detail]):
         self.to(runtime.device).eval()
 
     def save(self, folder: Path) -> None:
+        self.save_stock(folder)
+        save_file({name: value.detach().cpu() for name, value in self.own.items()}, folder / OWN_WEIGHTS)
+
+    def save_stock(self, folder: Path) -> None:
+        """What other libraries load."""
         with quiet():
             self.encoder.model.save_pretrained(folder)
             self.vocabulary.tokenizer.save_pretrained(folder)
-        save_file({name: value.detach().cpu() for name, value in self.own.items()}, folder / OWN_WEIGHTS)
+
+    def export(self, folder: Path) -> Exported:
+        """For a head with `export_formats`: save a stock model with the head folded in. This uses the head up."""
+        raise NotImplementedError
 
     def floats(self, values: Sequence[object] | np.ndarray) -> Tensor:
         return self.encoder.tensor(np.asarray(values), torch.float32)
@@ -165,11 +187,22 @@ def source_of(name: str) -> Pretrained:
     """What `--model NAME` means: a run's model, which must be whole, or a checkpoint."""
     if run := RunFolder.named(name):
         run.verify(run.finished_record())
+        if base := ready.Base.of(run.model):
+            return Pretrained(name, base.checkpoint, base.revision, additions=run.model)
         return Pretrained(name, str(run.model))
     source = Pretrained.find(name)
     if source.folder and source.file(OWN_WEIGHTS):
         console.warn(f"{name} comes from a run, but its run.json is not beside it, so its settings are unknown")
     return source
+
+
+def revision_of(source: Pretrained, leaving_out: Path | None = None) -> str | None:
+    """Its commit on the hub, or the SHA-256 of its folder's weights."""
+    if not source.folder:
+        source.config()  # so that a model that can't be had gets the usual message
+        return source.commit()
+    weights = sorted(path for kind in ("*.safetensors", "pytorch_model*.bin") for path in source.folder.rglob(kind))
+    return f"sha256:{sha256(p for p in weights if not (leaving_out and leaving_out.resolve() in p.resolve().parents))}"
 
 
 def open_head(settings: Settings, source: Pretrained | None = None) -> Head:

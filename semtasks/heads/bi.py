@@ -4,9 +4,11 @@
     score = 2.5 - 1.6 tanh(z / 2)
 
 u and v are the articles' unit vectors, seen from the training articles' mean if `centre` is set. t is `topics`.
+`alignment` divides u . v by what a translation between the two languages keeps of it.
 Pairs across languages have their own w, and corrections to a and b. A feature that is no evidence adds nothing.
 """
 
+import functools
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -16,7 +18,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import torch
 import transformers
-from pydantic import Field
+from pydantic import Field, field_validator
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 from transformers import PreTrainedModel, PreTrainedTokenizerFast
@@ -30,12 +32,14 @@ from semtasks.encoders.pretrained import Pretrained, position_limit
 from semtasks.encoders.sentence_modules import read_pooling, write_pooling
 from semtasks.encoders.tokens import Tokens, head_and_tail
 from semtasks.heads import features, first_fit
-from semtasks.heads.base import Example, all_inputs
+from semtasks.heads.alignment import Alignment
+from semtasks.heads.base import Example, Exported, all_inputs
 from semtasks.heads.features import Rarity
 from semtasks.heads.similarity import SimilarityHead, squared_error
 from semtasks.runs.settings import PairSettings
 
 _REMEMBERED_ARTICLES = 8192
+_REMEMBERED_PROFILES = 128
 _RIDGE = 0.3
 _TOPIC_SCALE = 0.2  # small, so that the ridge holds these many weights back more than the rest
 _UNRELATED_COSINE = 0.4
@@ -52,12 +56,23 @@ class BiSettings(PairSettings):
     centre: bool = False
     topics: bool = False
     rarity: Rarity = "vocabulary"
+    alignment: str | None = None
+
+    @field_validator("alignment")
+    @classmethod
+    def _shares(cls, value: str | None) -> str | None:
+        return str(Alignment.parse(value)) or None
+
+    def fitted_with(self) -> dict[str, object]:
+        return super().fitted_with() | {"rarity": self.rarity, "alignment": self.alignment}
 
 
 class Surface(NamedTuple):
     """What is known of a pair without the encoder."""
 
     complete: bool
+    kept: float = 1.0
+    """The share of their cosine that the two languages keep."""
     across: bool = False
     features: np.ndarray = np.full(2 * len(features.NAMES), np.nan)
 
@@ -66,6 +81,7 @@ class BiHead(SimilarityHead[Surface]):
     settings_type = BiSettings
     settings: BiSettings
     untrained = MappingProxyType({})
+    export_formats = ("sentence-transformers", "onnx")
 
     @classmethod
     def untrained_length(cls, source: Pretrained) -> int:
@@ -80,6 +96,7 @@ class BiHead(SimilarityHead[Surface]):
         self.check_tail(articles=1)
         pooling = read_pooling(self.source, self.configuration)
         self._made_for_it = pooling is not None
+        self.alignment = Alignment.parse(self.settings.alignment)
         self.pooling = pooling or Pooling(self.configuration.hidden_size, ["mean"])
 
     def build(self) -> PreTrainedModel:
@@ -98,7 +115,10 @@ class BiHead(SimilarityHead[Surface]):
             self.own["means"] = nn.Parameter(torch.zeros(2 * len(features.NAMES)), requires_grad=False)
         if self.settings.centre:
             self.own["centre"] = nn.Parameter(torch.zeros(self.pooling.size), requires_grad=False)
-        self._profiler = features.Profiler(self.vocabulary, self.settings.rarity)
+        profiler = features.Profiler(self.vocabulary, self.settings.rarity)
+        # A search scores one article against many.
+        self._profile = functools.lru_cache(_REMEMBERED_PROFILES)(lambda side: profiler.profile(side, self.text(side)))
+        self.alignment.writing(Article(_UNRELATED[0]))  # loads the language detector now, not in a model's first call
         self._recent: OrderedDict[bytes, Tensor] = OrderedDict()
         self._vectors: dict[bytes, Tensor] = {}
         """Of every training article, where the encoder is frozen."""
@@ -117,9 +137,16 @@ class BiHead(SimilarityHead[Surface]):
     def pretrained_parameters(self) -> Iterable[nn.Parameter]:
         return [*super().pretrained_parameters(), *self.pooling.parameters()]
 
-    def save(self, folder: Path) -> None:
-        super().save(folder)
+    def save_stock(self, folder: Path) -> None:
+        super().save_stock(folder)
         write_pooling(self.pooling, folder, self.settings.max_length)
+
+    def export(self, folder: Path) -> Exported:
+        self.pooling.end_with_centring(self.own.get("centre"))
+        self.save_stock(folder)
+        parts = ["the mapping of a cosine onto the scale", *["the word features"] * self.settings.features]
+        parts += ["the topics"] * self.settings.topics + ["the languages' alignment"] * bool(self.settings.alignment)
+        return self.exported("vectors", [f"It gives vectors, not scores. These stay behind: {', '.join(parts)}."])
 
     def _inputs(self, articles: Iterable[Article]) -> list[Tokens]:
         room, tail = self.settings.max_length - self.vocabulary.overhead(1), self.settings.tail
@@ -136,10 +163,11 @@ class BiHead(SimilarityHead[Surface]):
 
     def _surface(self, record: Pair) -> Surface:
         complete = bool(self.text(record.first) and self.text(record.second))
+        kept = self.alignment.between(*map(self.alignment.writing, (record.first, record.second)))
         if not (complete and self.settings.features):
-            return Surface(complete)
-        first, second = (self._profiler.profile(side, self.text(side)) for side in (record.first, record.second))
-        return Surface(True, features.crosses_languages(first, second), features.compare(first, second).ravel())
+            return Surface(complete, kept)
+        first, second = map(self._profile, (record.first, record.second))
+        return Surface(True, kept, features.crosses_languages(first, second), features.compare(first, second).ravel())
 
     def _pooled(self, inputs: Sequence[Tokens]) -> Tensor:
         return self.pooling(self.encoder, inputs)
@@ -155,9 +183,12 @@ class BiHead(SimilarityHead[Surface]):
 
     def _evidence(self, vectors: Tensor, examples: Sequence[Example[Surface]]) -> Tensor:
         """[2 * pairs, hidden] to [pairs, columns]."""
-        complete, across, found = map(self.floats, zip(*(example.detail for example in examples), strict=True))
-        first, second = self._compared(vectors).unflatten(0, (-1, 2)).unbind(1)
-        cosines = ((first * second).sum(1) - 0.5) * complete
+        return self._columns(self._compared(vectors), [example.detail for example in examples])
+
+    def _columns(self, compared: Tensor, surfaces: Sequence[Surface]) -> Tensor:
+        complete, kept, across, found = map(self.floats, zip(*surfaces, strict=True))
+        first, second = compared.unflatten(0, (-1, 2)).unbind(1)
+        cosines = ((first * second).sum(1) / kept - 0.5) * complete
         columns = [torch.stack([cosines, torch.ones_like(cosines), cosines * across, across], 1)]
         columns.append((found - self.own.get("means", 0)).nan_to_num())
         if self.settings.topics:
@@ -167,6 +198,18 @@ class BiHead(SimilarityHead[Surface]):
     def _scores(self, evidence: Tensor) -> Tensor:
         # A little beyond 1 and 4, so that both can be reached.
         return 2.5 - 1.6 * torch.tanh(evidence @ self.own["weights"][: self.width].T / 2)
+
+    @torch.no_grad()
+    def score_embedded(self, records: Sequence[Pair], vectors: np.ndarray) -> np.ndarray:
+        """Overall on the task's scale, from what `embed` gave for both articles: [pairs, 2, size]."""
+        evidence = self._columns(self.floats(vectors).flatten(0, 1), [self._surface(record) for record in records])
+        return self._scores(evidence)[:, 0].cpu().numpy()
+
+    @property
+    def slope_and_bias(self) -> tuple[float, float]:
+        """a and b of Overall."""
+        slope, bias = self.own["weights"][0, :2].tolist()
+        return slope, bias
 
     @property
     def has_first_fit(self) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal, cast
 
 import torch
@@ -13,7 +14,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerFast
 from semtasks.data.records import PLACEHOLDER, Question
 from semtasks.encoders.chatter import quiet
 from semtasks.encoders.tokens import Ids, Tokens
-from semtasks.heads.base import Example
+from semtasks.heads.base import Example, Exported
 from semtasks.heads.choice import ChoiceHead, by_question
 from semtasks.runs.settings import QuestionSettings
 
@@ -57,6 +58,7 @@ class ClassifierHead(ChoiceHead[int]):
         "This head starts from nothing and needs several hundred steps. Try more data or --epochs, another "
         "--seed, or --recipe fast, whose cloze head works at once."
     )
+    export_formats = ("onnx",)
 
     def prepare(self, tokenizer: PreTrainedTokenizerFast) -> None:
         self._markers = [] if self.settings.markers == "none" else self.settings.markers.split()
@@ -130,3 +132,12 @@ class ClassifierHead(ChoiceHead[int]):
             return with_article
         alone = self._scores([example.inputs[example.detail :] for example in examples])
         return uncertainty_loss(self.option_losses(alone, examples), with_article, self.own["log_variances"])
+
+    def export(self, folder: Path) -> Exported:
+        self.save_stock(folder)
+        opening, closing = [
+            (marker if marker in self._added else f" {marker}").replace("{", "{{").replace("}", "}}")
+            for marker in self._markers
+        ] or ("", "")
+        reordering = ["The article's sentences are not re-ranked; `semtasks rerank` does that."] * self.settings.rerank
+        return Exported("logits", f"{{question}}{opening} {{option}}{closing}", reordering)

@@ -1,6 +1,7 @@
 """The second paper's model (Nai et al., 2022): both articles in one input, scored from its first token."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerFast
 
 from semtasks.data.records import ASPECTS, Pair
 from semtasks.encoders.tokens import head_and_tail, share_longest_first
-from semtasks.heads.base import Example, all_inputs
+from semtasks.heads.base import Example, Exported, all_inputs
 from semtasks.heads.similarity import SimilarityHead
 from semtasks.runs.settings import PairSettings
 
@@ -18,6 +19,7 @@ from semtasks.runs.settings import PairSettings
 class CrossHead(SimilarityHead[None]):
     settings_type = PairSettings
     advice = "Try more data or --epochs, a higher --lr, or --recipe fast, whose bi head works at once."
+    export_formats = ("sentence-transformers", "onnx")
 
     def prepare(self, tokenizer: PreTrainedTokenizerFast) -> None:
         self.check_tail(articles=2)
@@ -29,7 +31,7 @@ class CrossHead(SimilarityHead[None]):
         if hasattr(config, "classifier_pooling"):
             config.classifier_pooling = "cls"
         model, new = self.source.model(transformers.AutoModelForSequenceClassification, config)
-        name, last = [(name, layer) for name, layer in model.named_modules() if isinstance(layer, nn.Linear)][-1]
+        name, last = _last_layer(model)
         self._new_bias = f"{name}.bias" if f"{name}.bias" in new else None
         if last.out_features != self.width:
             # Overall keeps its trained weights. The other scores rise and fall with it, so new ones start from those.
@@ -61,3 +63,20 @@ class CrossHead(SimilarityHead[None]):
 
     def outputs(self, examples: Sequence[Example[None]]) -> Tensor:
         return self.encoder.classify(all_inputs(examples))
+
+    def export(self, folder: Path) -> Exported:
+        model, scale = self.encoder.model, self.settings.score_scale
+        last, stretch = _last_layer(model)[1], (scale.far - scale.close) / 3
+        last.weight, last.bias = map(
+            nn.Parameter, (last.weight[:1] * stretch, (last.bias[:1] - 1) * stretch + scale.close)
+        )
+        model.config.num_labels = last.out_features = 1
+        # Without this, CrossEncoder would put a sigmoid on the score.
+        model.config.sentence_transformers = {"activation_fn": "torch.nn.modules.linear.Identity"}
+        self.save_stock(folder)
+        low, high = sorted((scale.far, scale.close))
+        return self.exported("scores", [f"Scores are not clipped to the scale, {low:g} to {high:g}."])
+
+
+def _last_layer(model: PreTrainedModel) -> tuple[str, nn.Linear]:
+    return [(name, layer) for name, layer in model.named_modules() if isinstance(layer, nn.Linear)][-1]

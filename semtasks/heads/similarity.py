@@ -1,6 +1,7 @@
 """What the similarity heads share: the text that they read, their targets and their losses."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor
 from semtasks import console
 from semtasks.data.records import ASPECTS, Article, Pair
 from semtasks.errors import InputError
-from semtasks.heads.base import Detail, Example, Head
+from semtasks.heads.base import Detail, Example, Exported, Head
 from semtasks.runs.settings import PairSettings
 
 
@@ -47,6 +48,11 @@ class SimilarityHead(Head[Pair, Detail]):
 
     def text(self, article: Article) -> str:
         return article.whole if self.settings.titles else article.text
+
+    def exported(self, gives: Literal["vectors", "scores"], left_behind: list[str]) -> Exported:
+        if tail := self.settings.tail:
+            left_behind.append(f"A long article is cut at its end, where the run keeps its last {tail} tokens.")
+        return Exported(gives, "{title}\n{text}" if self.settings.titles else "{text}", left_behind)
 
     def target(self, record: Pair) -> list[float]:
         scale = self.settings.score_scale

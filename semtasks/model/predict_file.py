@@ -7,16 +7,18 @@ from semtasks.data.quality import Survey
 from semtasks.data.reading import DataFile
 from semtasks.data.writing import check_output, table_format
 from semtasks.encoders.processes import joined
+from semtasks.errors import InputError
 from semtasks.evaluation.predictions import write_predictions
 from semtasks.model.loading import load_for_command
 from semtasks.model.members import BATCH_SIZE, describe
 from semtasks.model.row_checks import warn_about
+from semtasks.runs import ready
 
 
 def predict(
     data: PathName,
     *,
-    model: Paths,
+    model: Paths | None = None,
     out: PathName,
     int8: bool = False,
     precision: str = "auto",
@@ -27,10 +29,15 @@ def predict(
     batch_size: int = BATCH_SIZE,
     read: ReadOptions | None = None,
 ) -> Path:
-    """Write one prediction for each row of `data` to `out`, in order. Several models form an ensemble."""
+    """Write one prediction for each row of `data` to `out`, in order.
+
+    Several models form an ensemble. For pairs, no model means the ready one.
+    """
     with joined() as processes:
         file = DataFile(data, read)
-        members = describe(model, file, head, max_length, scale)
+        if model is None and file.task == "mc":
+            raise InputError("there is no ready model for questions; give --model, such as a run or roberta-large")
+        members = describe(ready.folder() if model is None else model, file, head, max_length, scale)
         runs = [member.run.path for member in members if member.run]
         target = check_output(out, [*file.inputs, *as_list(model), *runs])
         table_format(out)

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from semtasks.data.options import PathName
 from semtasks.data.writing import PARTIAL, check_creatable, remove
 from semtasks.errors import InputError
+from semtasks.runs import ready
 from semtasks.runs.record import RunRecord
 
 _LOCK = ".lock"
@@ -52,13 +53,22 @@ class RunFolder:
 
     @classmethod
     def named(cls, name: PathName) -> Self | None:
-        """The run that `--model NAME` means, if any. A run's model folder means the run."""
+        """The run that `--model NAME` means, if any. A run's model folder means the run.
+
+        A user's run or model wins over the ready model of that name. A folder of anything else does not.
+        """
         path = Path(name).expanduser()
         inner = path.resolve()
         places = (
             [path, inner.parent] if inner.name == "model" and (inner.is_dir() or "/" in path.as_posix()) else [path]
         )
+        if str(name) in ready.NAMES and not any((path / file).is_file() for file in ("config.json", "modules.json")):
+            places.append(ready.folder(str(name)))
         return next((folder for folder in map(cls, places) if folder.exists()), None)
+
+    @property
+    def is_ready(self) -> bool:
+        return self.path.parent == ready.FOLDER
 
     def exists(self) -> bool:
         return self.record_file.is_file()

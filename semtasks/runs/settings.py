@@ -47,8 +47,12 @@ class Settings(BaseModel):
         return 1
 
     def inherited(self) -> dict[str, object]:
-        """What a run that continues from this one keeps, even under another recipe."""
+        """What an untrained member of this run's ensemble takes over."""
         return {}
+
+    def fitted_with(self) -> dict[str, object]:
+        """What a run that continues from this one keeps, even under another recipe."""
+        return self.inherited()
 
 
 class QuestionSettings(Settings):

@@ -7,8 +7,8 @@ from semtasks.encoders.pretrained import Pretrained
 from semtasks.encoders.processes import Processes
 from semtasks.encoders.runtime import Runtime, claim_device
 from semtasks.errors import InputError
-from semtasks.heads.base import source_of
-from semtasks.runs.folder import RunFolder, sha256
+from semtasks.heads.base import revision_of, source_of
+from semtasks.runs.folder import RunFolder
 from semtasks.runs.record import RunRecord
 
 
@@ -34,15 +34,12 @@ def source(model: str, folder: RunFolder, earlier: RunRecord | None) -> tuple[Pr
     """The model and its revision. A checkpoint holds only the trained weights, so the rest must be as they were."""
     found = replace(source_of(model), plain_pooling=bool(earlier and earlier.from_release_1))
     before = earlier and earlier.model_revision
+    now = revision_of(found, leaving_out=folder.path)
     if found.folder:
-        weights = sorted(path for kind in ("*.safetensors", "pytorch_model*.bin") for path in found.folder.rglob(kind))
-        now = f"sha256:{sha256(path for path in weights if folder.path.resolve() not in path.resolve().parents)}"
         if before and before != now:
             raise InputError(
                 f"can't resume {folder.path}: the weights in {model} are not those that it began from. "
                 "Put them back, or start again with --overwrite"
             )
         return found, now
-    found.config()  # so that a model that can't be had gets the usual message
-    commit = found.commit()
-    return (replace(found, revision=before), before) if before and before != commit else (found, commit)
+    return (replace(found, revision=before), before) if before and before != now else (found, now)

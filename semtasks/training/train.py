@@ -10,6 +10,7 @@ from semtasks.data.records import TASK_NAMES, Task
 from semtasks.encoders.processes import joined
 from semtasks.errors import InputError, explaining_memory
 from semtasks.heads.recipes import complete, load_recipe, resolve
+from semtasks.runs import ready
 from semtasks.runs.folder import Run, RunFolder
 from semtasks.runs.settings import TaskSettings
 from semtasks.training import lifecycle
@@ -70,6 +71,8 @@ def choose_settings(
     base = load_recipe(task, recipe or "paper")
     if flags.get("model") and (parent := _parent(str(flags["model"]), resumed)):
         theirs = parent.finished_record().settings
+        if parent.is_ready and str(flags["model"]) in ready.NAMES:
+            flags["model"] = parent.path.name  # `news` may come to mean a later version
         if theirs.task != task:
             raise InputError(f"the run {parent.path} is for {TASK_NAMES[theirs.task]}; use train-{theirs.task}")
         if recipe is None:
@@ -77,7 +80,7 @@ def choose_settings(
             if theirs.reranker:
                 base["rerank_model"] = str(parent.reranker)
         else:
-            base = theirs.inherited() | base
+            base = complete(theirs).fitted_with() | base
     return resolve(task, base, flags)
 
 

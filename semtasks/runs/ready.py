@@ -1,0 +1,30 @@
+"""The ready models: runs inside the package, which hold only what training added to a checkpoint on the hub."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
+
+FOLDER = Path(__file__).parent.parent / "ready"
+NAMES = {"news": "news-1", "news-1": "news-1"}
+"""A published version never changes. The plain name means the newest."""
+
+
+def folder(name: str = "news") -> Path:
+    return FOLDER / NAMES[name]
+
+
+class Base(BaseModel):
+    """In a ready model's `model` folder, in place of the weights."""
+
+    format_version: int = 1
+    checkpoint: str
+    revision: str
+
+    @classmethod
+    def of(cls, model: Path) -> Self | None:
+        path = model / "base.json"
+        return cls.model_validate_json(path.read_bytes()) if path.is_file() else None
+
+    def write(self, model: Path) -> None:
+        (model / "base.json").write_text(self.model_dump_json(indent=2) + "\n", "utf-8")
