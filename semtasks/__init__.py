@@ -21,10 +21,14 @@ if TYPE_CHECKING:
     from semtasks.evaluation.submission import submit
     from semtasks.experiments.reproduce import reproduce
     from semtasks.model.evaluate_file import evaluate
+    from semtasks.model.exporting import export
     from semtasks.model.loading import load
     from semtasks.model.model import Model
     from semtasks.model.predict_file import predict
     from semtasks.registry import models
+    from semtasks.stories.embedding import embed
+    from semtasks.stories.grouping import group
+    from semtasks.stories.searching import search
     from semtasks.training.options import TrainOptions
     from semtasks.training.train import train_mc, train_sim
 
@@ -39,12 +43,16 @@ __all__ = [
     "data_check",
     "data_fetch",
     "data_sample",
+    "embed",
     "evaluate",
+    "export",
+    "group",
     "load",
     "models",
     "predict",
     "reproduce",
     "rerank",
+    "search",
     "submit",
     "train_mc",
     "train_sim",
@@ -61,12 +69,16 @@ _HOMES = {
     "data_check": "checking",
     "data_fetch": "data.fetching",
     "data_sample": "data.samples",
+    "embed": "stories.embedding",
     "evaluate": "model.evaluate_file",
+    "export": "model.exporting",
+    "group": "stories.grouping",
     "load": "model.loading",
     "models": "registry",
     "predict": "model.predict_file",
     "reproduce": "experiments.reproduce",
     "rerank": "augment.rerank_file",
+    "search": "stories.searching",
     "submit": "evaluation.submission",
     "train_mc": "training.train",
     "train_sim": "training.train",

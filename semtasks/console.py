@@ -110,6 +110,10 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         (_out if _out.is_terminal else _console("stdout", width=1000)).print(grid)
 
 
+def to_terminal() -> bool:
+    return _out.is_terminal
+
+
 def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"

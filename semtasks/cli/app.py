@@ -13,29 +13,35 @@ from semtasks.cli import (
     compare,
     data,
     evaluate,
+    export,
     models,
     predict,
     reproduce,
     rerank,
+    stories,
     submit,
     train,
 )
 from semtasks.errors import InputError, SemtasksError
 
 app = typer.Typer(
-    help="Fine-tune and score encoders on cloze multiple choice and multilingual news similarity.",
+    help="Group news into stories, and train and score encoders on news similarity and cloze multiple choice.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
+app.command()(stories.group)
+app.command()(stories.search)
+app.command()(stories.embed)
 app.command("train-mc")(train.train_mc)
 app.command("train-sim")(train.train_sim)
 app.command()(predict.predict)
 app.command()(evaluate.evaluate)
 app.command()(compare.compare)
 app.command()(submit.submit)
+app.command()(export.export)
 app.command()(rerank.rerank)
 app.command("augment-backtranslate")(backtranslate.backtranslate)
 app.add_typer(data.app, name="data")

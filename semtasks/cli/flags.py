@@ -69,19 +69,26 @@ def flag_group(name: str, build: Callable[..., object]) -> Callable[[Callable[..
     return decorate
 
 
+_Column = Annotated[
+    list[str] | None,
+    Option(
+        metavar="FIELD=NAME", help="Read a field from another column; without a header, NAME counts from 1. Repeatable."
+    ),
+]
+_Encoding = Annotated[str | None, Option(metavar="NAME", help="The text encoding, if the guess is wrong.")]
+
+
+def _article_options(column: _Column = None, encoding: _Encoding = None) -> ReadOptions:
+    return ReadOptions(columns=assignments("--column", column), encoding=encoding)
+
+
 def _read_options(
-    column: Annotated[
-        list[str] | None,
-        Option(
-            metavar="FIELD=NAME",
-            help="Read a field from another column; without a header, NAME counts from 1. Repeatable.",
-        ),
-    ] = None,
+    column: _Column = None,
     articles: Annotated[
         str | None, Option(metavar="DIR", help="The pairs' text, as the organisers' downloader stores it.")
     ] = None,
     texts: Annotated[str | None, Option(metavar="FILE", help="The pairs' text, joined by pair_id.")] = None,
-    encoding: Annotated[str | None, Option(metavar="NAME", help="The text encoding, if the guess is wrong.")] = None,
+    encoding: _Encoding = None,
     labels: Annotated[
         str, Option(metavar="STYLE", help="How labels are written: 0-based, 1-based, letter or text.")
     ] = "auto",
@@ -102,3 +109,4 @@ def _read_options(
 
 
 reads_data = flag_group("read", _read_options)
+reads_articles = flag_group("read", _article_options)

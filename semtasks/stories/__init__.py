@@ -1,0 +1,1 @@
+"""Collections of articles: their index, searching it, and grouping it into stories."""
