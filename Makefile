@@ -6,7 +6,7 @@ READY := $(VENV)/.installed
 TORCH ?= $(shell command -v nvidia-smi >/dev/null 2>&1 && echo torch || echo torch==2.13.0)
 ARGS ?=
 
-.PHONY: install demo test lint reproduce bench memory languages precision
+.PHONY: install demo test lint reproduce bench memory languages precision news news-scores bench-stories
 
 install: $(READY)
 
@@ -42,7 +42,6 @@ reproduce: $(READY)
 	$(BIN)/semtasks reproduce $(if $(PROFILE),--profile $(PROFILE)) $(ARGS)
 
 bench: $(READY)
-	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m tests.bench.speed $(ARGS)
 
 memory: $(READY)
@@ -53,3 +52,12 @@ languages: $(READY)
 
 precision: $(READY)
 	$(BIN)/python -m tests.bench.precision $(ARGS)
+
+news: $(READY)
+	$(BIN)/python -m tests.ready.build $(ARGS)
+
+news-scores: $(READY)
+	$(BIN)/python -m tests.ready.scores $(ARGS)
+
+bench-stories: $(READY)
+	$(BIN)/python -m tests.bench.stories $(ARGS)
