@@ -38,10 +38,8 @@ class Grouping:
     empty: int
 
     def __str__(self) -> str:
-        return (
-            f"{self.articles:,} article(s) in {self.stories:,} stories, of which {self.single:,} have one article. "
-            f"{self.copies:,} article(s) are exact copies of another, and {self.empty:,} are empty."
-        )
+        counts = f"Articles: {self.articles:,}. Stories: {self.stories:,}, of which {self.single:,} with one article."
+        return f"{counts} Exact copies: {self.copies:,}. Empty articles: {self.empty:,}."
 
 
 def group(

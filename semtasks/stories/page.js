@@ -1,6 +1,6 @@
 "use strict";
 const [ID, TITLE, LANG, DATE, LINK, LIVE] = [0, 1, 2, 3, 4, 5];
-const AT_ONCE = 100, MOST_BARS = 60, DAY = 86400000;
+const AT_ONCE = 50, MOST_BARS = 60, DAY = 86400000;
 const data = JSON.parse(document.getElementById("data").textContent);
 const names = new Map(Object.entries(data.languages));
 const stories = data.stories.map((articles, at) => ({ number: at + 1, articles }));
@@ -27,13 +27,13 @@ function dotted(parts) {
 }
 
 function bars(articles) {
-  const counts = new Array(Math.ceil(span / daysPerBar)).fill(0);
-  for (const article of articles) if (article[DATE]) counts[barOf.get(article[DATE])]++;
-  const most = Math.max(...counts, 1);
-  return element("span", { className: "bars" }, ...counts.map((count, at) => {
+  const counts = new Map(), width = 100 / Math.ceil(span / daysPerBar);
+  for (const { [DATE]: date } of articles) if (date) counts.set(barOf.get(date), (counts.get(barOf.get(date)) || 0) + 1);
+  const most = Math.max(...counts.values());
+  return element("span", { className: "bars" }, ...[...counts].map(([at, count]) => {
     const from = new Date(Date.parse(dates[0]) + at * daysPerBar * DAY).toISOString().slice(0, 10);
     const bar = element("i", { title: `${daysPerBar > 1 ? "From " : ""}${from}: ${counted(count, "article", "articles")}` });
-    bar.style.height = `${count && Math.max(8, 100 * count / most)}%`;
+    Object.assign(bar.style, { left: `${at * width}%`, width: `${0.9 * width}%`, height: `${Math.max(8, 100 * count / most)}%` });
     return bar;
   }));
 }
