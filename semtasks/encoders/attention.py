@@ -12,6 +12,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from semtasks.encoders import batching
 from semtasks.encoders.batching import put, rounded
 from semtasks.encoders.dropout import dropout
+from semtasks.encoders.kernels import prefers_onednn
 
 _BLOCK = 64
 Band = tuple[slice, slice, Tensor | None]
@@ -106,11 +107,12 @@ class OneByOne(Attention):
 
 
 def _mix(query: Tensor, key: Tensor, value: Tensor, penalty: Tensor | None, rate: float) -> Tensor:
-    if not rate:
+    # torch's fused kernel multiplies with MKL, which leaves the bfloat16 instructions of other makers unused.
+    if not rate and not (torch.is_autocast_enabled("cpu") and prefers_onednn()):
         return scaled_dot_product_attention(query[None], key[None], value[None], penalty)[0]
     scores = (query * query.shape[-1] ** -0.5) @ key.mT
     if penalty is not None:
-        scores = scores + penalty
+        scores = scores.add_(penalty)
     return dropout(scores.softmax(-1), rate, True) @ value
 
 
