@@ -175,7 +175,8 @@ class Runtime:
 
     def autocast(self) -> torch.autocast:
         """Only an encoder's layers run under this, so that all else, a head included, is float32."""
-        dtype = PRECISIONS[self.precision].autocast
+        # Attention has no 8-bit form, so it takes the next fastest.
+        dtype = PRECISIONS["bf16" if self.precision == "int8" and self.has("bf16") else self.precision].autocast
         return torch.autocast(self.device.type, dtype) if dtype else self.float32()
 
     def float32(self) -> torch.autocast:
