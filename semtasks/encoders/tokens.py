@@ -101,6 +101,12 @@ def head_and_tail(ids: Ids, length: int, tail: int) -> Ids:
     return ids[: length - tail] + ids[len(ids) - tail :]
 
 
+def nearest(before: Ids, after: Ids, room: int) -> tuple[Ids, Ids]:
+    """At most `room` of the ids on the two sides of a gap, the nearest first."""
+    left, right = share_longest_first(len(before), len(after), room)
+    return before[len(before) - left :], after[:right]
+
+
 def share_longest_first(first: int, second: int, room: int) -> tuple[int, int]:
     """The lengths that two texts keep when the longer is cut until both fit, as transformers cuts them."""
     if first + second <= room:

@@ -95,8 +95,8 @@ class Head(nn.Module, ABC, Generic[R, Detail]):
     def prepare(self, tokenizer: PreTrainedTokenizerFast) -> None:
         """Refuse a model or settings that do not suit the head, and add the head's own tokens."""
 
-    def check(self, records: Sequence[R]) -> None:
-        """Raise for a record that can't be encoded."""
+    def check(self, records: Iterable[R]) -> None:
+        """Raise for a record that can't be encoded, and warn of those that lose more than their articles."""
 
     @abstractmethod
     def build(self) -> PreTrainedModel:

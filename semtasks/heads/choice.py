@@ -1,13 +1,15 @@
 """What the multiple-choice heads share: the softmax over the options, and its loss."""
 
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from semtasks.data.records import Question
-from semtasks.encoders.batching import put
+from semtasks import console
+from semtasks.data.records import Place, Question, rows_listing
+from semtasks.encoders.batching import put, windows
 from semtasks.heads.base import Detail, Example, Head
 from semtasks.runs.settings import QuestionSettings
 
@@ -43,11 +45,25 @@ class ChoiceHead(Head[Question, Detail]):
     def decode(self, record: Question, output: Tensor) -> np.ndarray:
         return output[: len(record.options)].double().softmax(0).numpy()
 
-    def check_lengths(self, records: Sequence[Question], needed: Sequence[int]) -> None:
-        """Only the article is ever cut."""
-        longest = max(needed, default=0)
-        if longest > self.settings.max_length:
-            raise records[needed.index(longest)].place.error(
-                f"the question and an option alone take {longest} tokens, and the length is "
-                f"{self.settings.max_length}; give --max-length {longest} or more, or shorten the question"
+    @abstractmethod
+    def prompt_lengths(self, records: Sequence[Question]) -> list[tuple[int, int]]:
+        """Without the article, the tokens of each one's longest input: whole, and cut to its gap and option."""
+
+    def check(self, records: Iterable[Question]) -> None:
+        length, longest = self.settings.max_length, 0
+        cut: dict[str, list[Place]] = {}
+        for window in windows(records):
+            for record, (whole, least) in zip(window, self.prompt_lengths(window), strict=True):
+                if least > length:
+                    raise record.place.error(
+                        f"the gap and an option alone take {least} tokens, and the length is {length}; "
+                        f"give --max-length {whole} or more, or shorten the option"
+                    )
+                if whole > length:
+                    longest = max(longest, whole)
+                    cut.setdefault(record.place.file, []).append(record.place)
+        for file, places in cut.items():
+            console.warn(
+                f"{file}: {len(places):,} question(s) don't fit {length} tokens, so they lose their article and the "
+                f"words furthest from the gap: {rows_listing(places)}. With --max-length {longest}, each is read whole"
             )

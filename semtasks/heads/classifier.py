@@ -1,7 +1,7 @@
 """The first paper's model (Xie et al., 2021): one pass over [question; option; article] for each option."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, cast
 
@@ -13,7 +13,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerFast
 
 from semtasks.data.records import PLACEHOLDER, Question
 from semtasks.encoders.chatter import quiet
-from semtasks.encoders.tokens import Ids, Tokens
+from semtasks.encoders.tokens import Ids, Tokens, nearest
 from semtasks.heads.base import Example, Exported
 from semtasks.heads.choice import ChoiceHead, by_question
 from semtasks.runs.settings import QuestionSettings
@@ -88,30 +88,44 @@ class ClassifierHead(ChoiceHead[int]):
             self.own["log_variances"] = nn.Parameter(torch.zeros(2))
         return model
 
-    def _prompts(self, records: Sequence[Question]) -> list[list[Ids]]:
-        """For each option: the question, then the option between its markers."""
+    def _marked_options(self, records: Sequence[Question]) -> list[list[Ids]]:
         encode, tokenizer = self.vocabulary.encode, self.vocabulary.tokenizer
         opening, closing = [
             [cast(int, tokenizer.convert_tokens_to_ids(marker))] if marker in self._added else encode([f" {marker}"])[0]
             for marker in self._markers
         ] or ([], [])
-        questions = encode([record.question for record in records])
         options = iter(encode([f" {option}" for record in records for option in record.options]))
-        return [
-            [question + opening + next(options) + closing for _ in record.options]
-            for record, question in zip(records, questions, strict=True)
-        ]
+        return [[opening + next(options) + closing for _ in record.options] for record in records]
 
-    def check(self, records: Sequence[Question]) -> None:
-        overhead = self.vocabulary.overhead(2)
-        self.check_lengths(records, [max(map(len, prompts)) + overhead for prompts in self._prompts(records)])
+    def _around_gap(self, question: str) -> list[Ids]:
+        """What stands before the first gap, the gap, and the rest. A question without one is answered at its end."""
+        before, gap, after = question.partition(PLACEHOLDER)
+        start = before.rstrip()
+        return self.vocabulary.encode([start, before[len(start) :] + gap, after])
+
+    def prompt_lengths(self, records: Sequence[Question]) -> list[tuple[int, int]]:
+        questions, lengths = self.vocabulary.encode([record.question for record in records]), []
+        for record, question, options in zip(records, questions, self._marked_options(records), strict=True):
+            rest = max(map(len, options)) + self.vocabulary.overhead(2)
+            lengths.append((rest + len(question), rest + len(self._around_gap(record.question)[1])))
+        return lengths
+
+    def _prompts(self, records: Sequence[Question], room: int) -> Iterator[list[Ids]]:
+        """For each option: the question, then the option between its markers."""
+        questions = self.vocabulary.encode([record.question for record in records])
+        for record, question, options in zip(records, questions, self._marked_options(records), strict=True):
+            if len(question) > (left := room - max(map(len, options))):
+                before, gap, after = self._around_gap(record.question)
+                before, after = nearest(before, after, left - len(gap))
+                question = before + gap + after
+            yield [question + option for option in options]
 
     def encode(self, records: Sequence[Question]) -> list[Options]:
         vocabulary, length = self.vocabulary, self.settings.max_length
         room = length - vocabulary.overhead(2)
         articles = vocabulary.encode([record.article for record in records], room)
         examples = []
-        for record, prompts, article in zip(records, self._prompts(records), articles, strict=True):
+        for record, prompts, article in zip(records, self._prompts(records, room), articles, strict=True):
             inputs = [vocabulary.join(prompt, article[: room - len(prompt)]) for prompt in prompts]
             if self.settings.siamese:
                 statements = [complete(record.question, option) for option in record.options]

@@ -24,7 +24,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerFast
 from semtasks import console
 from semtasks.data.records import PLACEHOLDER, Question
 from semtasks.encoders.runtime import Runtime
-from semtasks.encoders.tokens import Ids
+from semtasks.encoders.tokens import Ids, nearest
 from semtasks.encoders.used_rows import look_up
 from semtasks.errors import InputError
 from semtasks.heads import first_fit
@@ -119,10 +119,10 @@ class ClozeHead(ChoiceHead[Gap]):
         )
         return Gap(before, after, [pieces or [self.vocabulary.tokenizer.unk_token_id] for pieces in options])
 
-    def check(self, records: Sequence[Question]) -> None:
-        overhead = self.vocabulary.overhead(2)
-        gaps = map(self._gap, records)
-        self.check_lengths(records, [len(gap.before) + gap.widths[-1] + len(gap.after) + overhead for gap in gaps])
+    def prompt_lengths(self, records: Sequence[Question]) -> list[tuple[int, int]]:
+        gaps = [self._gap(record) for record in records]
+        least = [gap.widths[-1] + self.vocabulary.overhead(2) for gap in gaps]
+        return [(size + len(gap.before) + len(gap.after), size) for gap, size in zip(gaps, least, strict=True)]
 
     def encode(self, records: Sequence[Question]) -> list[Example[Gap]]:
         return self._encode(records, self.settings.max_length)
@@ -140,7 +140,9 @@ class ClozeHead(ChoiceHead[Gap]):
         examples = []
         for record, article in zip(records, vocabulary.encode([r.article for r in records], room), strict=True):
             found = echoes(record) if self.settings.features else [()] * len(record.options)
-            gap = self._gap(record)._replace(echoes=found)
+            gap = self._gap(record)
+            most = self.settings.max_length - vocabulary.overhead(2)  # `train_length` cuts only the article
+            gap = Gap(*nearest(gap.before, gap.after, most - gap.widths[-1]), gap.options, found)
             context = article[: max(room - len(gap.before) - gap.widths[-1] - len(gap.after), 0)]
             inputs = [vocabulary.join(gap.before + mask * width + gap.after, context) for width in gap.widths]
             examples.append(Example(inputs, self.target(record), gap))

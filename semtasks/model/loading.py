@@ -81,14 +81,12 @@ def _load(
     lasting: bool,
 ) -> "Model":
     """A `lasting` model owns all its weights, so that its files may change or go."""
-    from semtasks.encoders.batching import windows
     from semtasks.model.model import Model
 
     runtimes = [choose(bool(member.record and member.record.from_release_1)) for member in members]
     heads = [_open(member, lasting) for member in members]
-    for window in windows(records):
-        for head in heads:
-            head.check(window)
+    for head in heads:
+        head.check(records)
     with explaining_memory("use a smaller model, or fewer at once"):
         scorers = [_scorer(*parts) for parts in zip(members, heads, runtimes, strict=True)]
     console.note(f"Computing on {' and '.join(dict.fromkeys(map(str, runtimes)))}.")

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import cast
 
@@ -16,7 +17,6 @@ from semtasks.augment.bertscore import Reranker
 from semtasks.data.quality import Survey
 from semtasks.data.records import Question
 from semtasks.data.writing import write_text
-from semtasks.encoders.batching import windows
 from semtasks.encoders.forms import Forms
 from semtasks.encoders.processes import Processes
 from semtasks.encoders.runtime import Runtime
@@ -50,9 +50,7 @@ def train(
     runtime = resuming.runtime(device, precision, processes, earlier)
     source, revision = resuming.source(settings.model, folder, earlier)
     head = open_head(settings, source)
-    for records in corpus.parts().values():
-        for window in windows(records):
-            head.check(window)
+    head.check(chain(*corpus.parts().values()))
     transformers.set_seed(settings.seed)
     head.load(runtime)
     if settings.train_layers is not None:

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from semtasks import InputError
-from semtasks.data.records import Question
+from semtasks.data.records import Place, Question
 from semtasks.encoders.tokens import Vocabulary, head_and_tail, share_longest_first
 
 cached_head = functools.cache(load_head)
@@ -30,25 +30,39 @@ def test_head_and_tail_keeps_both_ends_in_order(size, length, tail):
     assert set(range(size)[::-1][: min(tail, length)]) | set(range(min(size, length - tail))) == set(kept)
 
 
-@given(st.sampled_from(["classifier", "cloze"]), st.integers(0, 40), st.integers(0, 40), st.integers(1, 8))
-def test_only_the_article_is_ever_cut(tiny, name, article, question, option):
+@given(st.sampled_from(["classifier", "cloze"]), *[st.integers(0, 30)] * 3, st.integers(1, 30))
+def test_the_article_is_cut_first_and_the_gap_and_option_never(tiny, name, article, before, after, option):
     head = cached_head(name, tiny(), max_length=32)
-    record = Question("0", "a " * article, "q " * question + "@placeholder", ("o " * option, "x"))
+    record = Question("0", "a " * article, "q " * before + "@placeholder" + " r" * after, ("o " * option, "x"))
     tokenizer = head.vocabulary.tokenizer
-    needed = question + option + 3 + (2 + len(tokenizer.tokenize("@placeholder")) if name == "classifier" else 0)
-    if needed > 32:
-        with pytest.raises(InputError, match=f"--max-length {needed} or more"):
+    gap = tokenizer.tokenize("@placeholder") if name == "classifier" else []
+    least = option + 3 + len(gap) + 2 * (name == "classifier")
+    if least > 32:
+        with pytest.raises(InputError, match=f"--max-length {least + before + after} or more"):
             head.check([record])
         return
     head.check([record])
-    tokens = tokenizer.convert_ids_to_tokens(
-        max(
-            (t.ids for t in head.encode([record])[0].inputs),
-            key=lambda ids: len(ids) - ids.count(tokenizer.convert_tokens_to_ids("a")),
-        )
+    inputs = [tokenizer.convert_ids_to_tokens(t.ids) for t in head.encode([record])[0].inputs]
+    tokens = max(inputs, key=lambda tokens: len(tokens) - tokens.count("a"))
+    assert tokens.count("o") + tokens.count("[MASK]") == option
+    assert " ".join(gap) in " ".join(tokens)
+    assert tokens.count("q") + tokens.count("r") == min(before + after, 32 - least)
+    assert min(tokens.count("q"), tokens.count("r")) >= min(before, after, (32 - least) // 2)
+    assert len(tokens) == min(least + before + after + article, 32)
+
+
+@pytest.mark.parametrize("name", ["classifier", "cloze"])
+def test_a_question_too_long_keeps_the_words_beside_its_gap_with_one_warning(tiny, capsys, name):
+    head = load_head(name, tiny(), max_length=32)
+    text = "z " * 40 + "q " * 14 + "@placeholder" + " r" * 14 + " z" * 40
+    records = [Question("0", "a", "q @placeholder", ("o", "x"), place=Place("mine.csv", 2))] * 600
+    records += [Question("1", "a", text, ("o", "x"), place=Place("mine.csv", 7))]
+    head.check(records)
+    assert re.fullmatch(
+        r"Warning: mine.csv: 1 question\(s\) don't fit 32 tokens.*rows 7\..*\n", capsys.readouterr().err
     )
-    assert (tokens.count("q"), tokens.count("o") + tokens.count("[MASK]")) == (question, option)
-    assert len(tokens) == min(needed + article, 32)
+    tokens = set(head.vocabulary.tokenizer.convert_ids_to_tokens(head.encode(records[-1:])[0].inputs[0].ids))
+    assert tokens & set("aqrz") == set("qr")
 
 
 @pytest.mark.parametrize(("markers", "added"), [("<e> </e>", 2), ("<#> </#>", 2), ("# /#", 0), ("none", 0)])
