@@ -13,7 +13,7 @@ from semtasks.data.reading import DataFile
 from semtasks.data.records import PLACEHOLDER, TASK_NAMES, Pair, Place, Question, Record, Scale, Task, rows_listing
 from semtasks.data.splitting import overlap_warning
 from semtasks.errors import InputError, listing
-from semtasks.runs.settings import Settings
+from semtasks.run.settings import Settings
 from semtasks.training.train import choose_settings
 
 _NO_GAP = f"lack the single {PLACEHOLDER} that --head cloze needs (train-mc --head classifier takes them)"

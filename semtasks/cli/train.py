@@ -12,7 +12,7 @@ from semtasks.cli.flags import Device, MaxLength, Precision, ScaleFlag, assignme
 from semtasks.data.options import ReadOptions
 from semtasks.errors import InputError
 from semtasks.heads import head_names
-from semtasks.runs.folder import Run, RunFolder
+from semtasks.run.folder import Run, RunFolder
 from semtasks.training.options import TrainOptions
 
 

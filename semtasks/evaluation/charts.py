@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from semtasks.data.records import Question, Record
 from semtasks.evaluation import metrics
 from semtasks.evaluation.predictions import Prediction
-from semtasks.runs.record import RunRecord
+from semtasks.run.record import RunRecord
 
 BLUE, GREY = "#2a62a8", "#8a8f98"
 STYLE = matplotlib.RcParams(

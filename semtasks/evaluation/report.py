@@ -10,7 +10,7 @@ from semtasks.data.records import Question, Record
 from semtasks.data.writing import write_text
 from semtasks.evaluation import charts, metrics
 from semtasks.evaluation.predictions import Prediction
-from semtasks.runs.record import RunRecord
+from semtasks.run.record import RunRecord
 
 _WORST = 20
 

@@ -13,7 +13,7 @@ from semtasks.data.options import PathName, check_choice
 from semtasks.data.records import Task
 from semtasks.errors import InputError, first_line, first_problem, quote
 from semtasks.heads.recipes import complete, load_recipe, resolve
-from semtasks.runs.settings import Settings, TaskSettings
+from semtasks.run.settings import Settings, TaskSettings
 
 _HERE = Path(__file__).parent
 

@@ -12,7 +12,7 @@ from semtasks.experiments.datasets import Datasets
 from semtasks.experiments.plan import Profile, RunSpec, digest
 from semtasks.model.evaluate_file import evaluate
 from semtasks.model.predict_file import predict
-from semtasks.runs.folder import RunFolder
+from semtasks.run.folder import RunFolder
 from semtasks.training.train import run
 
 

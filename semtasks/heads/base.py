@@ -24,9 +24,9 @@ from semtasks.encoders.tokens import Tokens, Vocabulary
 from semtasks.errors import InputError, first_line
 from semtasks.heads import head_class
 from semtasks.heads.recipes import complete
-from semtasks.runs import ready
-from semtasks.runs.folder import RunFolder, sha256
-from semtasks.runs.settings import Settings, TaskSettings
+from semtasks.run import ready
+from semtasks.run.folder import RunFolder, sha256
+from semtasks.run.settings import Settings, TaskSettings
 
 R = TypeVar("R", Question, Pair)
 Detail = TypeVar("Detail")

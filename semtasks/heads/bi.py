@@ -36,7 +36,7 @@ from semtasks.heads.alignment import Alignment
 from semtasks.heads.base import Example, Exported, all_inputs
 from semtasks.heads.features import Rarity
 from semtasks.heads.similarity import SimilarityHead, squared_error
-from semtasks.runs.settings import PairSettings
+from semtasks.run.settings import PairSettings
 
 _REMEMBERED_ARTICLES = 8192
 _REMEMBERED_PROFILES = 128

@@ -11,7 +11,7 @@ from semtasks import console
 from semtasks.data.records import Place, Question, rows_listing
 from semtasks.encoders.batching import put, windows
 from semtasks.heads.base import Detail, Example, Head
-from semtasks.runs.settings import QuestionSettings
+from semtasks.run.settings import QuestionSettings
 
 
 def by_question(scores: Tensor, counts: Sequence[int]) -> Tensor:

@@ -16,7 +16,7 @@ from semtasks.encoders.chatter import quiet
 from semtasks.encoders.tokens import Ids, Tokens, nearest
 from semtasks.heads.base import Example, Exported
 from semtasks.heads.choice import ChoiceHead, by_question
-from semtasks.runs.settings import QuestionSettings
+from semtasks.run.settings import QuestionSettings
 
 Options = Example[int]
 """Its detail is the number of options. Their inputs come first, and then the siamese branch's."""

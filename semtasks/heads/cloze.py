@@ -30,7 +30,7 @@ from semtasks.errors import InputError
 from semtasks.heads import first_fit
 from semtasks.heads.base import Example, all_inputs
 from semtasks.heads.choice import ChoiceHead, by_question
-from semtasks.runs.settings import QuestionSettings
+from semtasks.run.settings import QuestionSettings
 
 _OTHER_HEAD = "train the other head: semtasks train-mc --head classifier --train {} --out RUN"
 _RIDGE = 0.1

@@ -13,7 +13,7 @@ from semtasks.data.records import ASPECTS, Pair
 from semtasks.encoders.tokens import head_and_tail, share_longest_first
 from semtasks.heads.base import Example, Exported, all_inputs
 from semtasks.heads.similarity import SimilarityHead
-from semtasks.runs.settings import PairSettings
+from semtasks.run.settings import PairSettings
 
 
 class CrossHead(SimilarityHead[None]):

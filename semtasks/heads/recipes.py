@@ -11,7 +11,7 @@ from semtasks.data.options import PathName, check_choice
 from semtasks.data.records import TASK_NAMES, Task
 from semtasks.errors import InputError, first_line, listing, quote
 from semtasks.heads import HEADS, head_class, head_names
-from semtasks.runs.settings import SHARED, Settings, TaskSettings
+from semtasks.run.settings import SHARED, Settings, TaskSettings
 
 Values = Mapping[str, object]
 S = TypeVar("S", bound=Settings)

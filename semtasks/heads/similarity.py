@@ -11,7 +11,7 @@ from semtasks import console
 from semtasks.data.records import ASPECTS, Article, Pair
 from semtasks.errors import InputError
 from semtasks.heads.base import Detail, Example, Exported, Head
-from semtasks.runs.settings import PairSettings
+from semtasks.run.settings import PairSettings
 
 
 def squared_error(outputs: Tensor, targets: Tensor, overall_weight: float) -> Tensor:

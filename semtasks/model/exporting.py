@@ -10,7 +10,7 @@ from semtasks.data.writing import atomic, check_creatable
 from semtasks.errors import InputError, SemtasksError
 from semtasks.heads import head_class
 from semtasks.model.members import describe
-from semtasks.runs.folder import RunFolder
+from semtasks.run.folder import RunFolder
 
 if TYPE_CHECKING:
     from semtasks.heads.base import Exported

@@ -9,9 +9,9 @@ from semtasks.data.records import TASK_NAMES, Scale, Task
 from semtasks.errors import InputError, listing
 from semtasks.heads import HEADS, head_class, head_names
 from semtasks.heads.recipes import resolve
-from semtasks.runs.folder import RunFolder
-from semtasks.runs.record import RunRecord
-from semtasks.runs.settings import TaskSettings
+from semtasks.run.folder import RunFolder
+from semtasks.run.record import RunRecord
+from semtasks.run.settings import TaskSettings
 
 BATCH_SIZE = 32
 

@@ -12,7 +12,7 @@ from semtasks.evaluation.predictions import write_predictions
 from semtasks.model.loading import load_for_command
 from semtasks.model.members import BATCH_SIZE, describe
 from semtasks.model.row_checks import warn_about
-from semtasks.runs import ready
+from semtasks.run import ready
 
 
 def predict(

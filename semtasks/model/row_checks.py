@@ -7,7 +7,7 @@ from semtasks import console
 from semtasks.data.quality import Survey
 from semtasks.data.records import Place, Question, Record, rows_listing
 from semtasks.evaluation.predictions import Prediction
-from semtasks.runs.settings import Settings
+from semtasks.run.settings import Settings
 
 _TIE = 1e-5
 

@@ -15,7 +15,7 @@ from semtasks.encoders.processes import Processes
 from semtasks.errors import InputError, SemtasksError, explaining_memory
 from semtasks.model.loading import load_for_command
 from semtasks.model.members import describe
-from semtasks.runs import ready
+from semtasks.run import ready
 from semtasks.stories.index import Index, Maker
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from semtasks.data.writing import PARTIAL, atomic, remove
 from semtasks.errors import InputError, first_line
 from semtasks.evaluation.predictions import Prediction
-from semtasks.runs.record import EpochScores
+from semtasks.run.record import EpochScores
 
 
 class Progress(BaseModel):

@@ -11,8 +11,8 @@ from semtasks.data.reading import DataFile
 from semtasks.data.records import Record, article_hash
 from semtasks.data.splitting import all_keys, hold_out, overlap_warning
 from semtasks.errors import InputError
-from semtasks.runs.record import DataUsed
-from semtasks.runs.settings import Settings
+from semtasks.run.record import DataUsed
+from semtasks.run.settings import Settings
 
 
 @dataclass

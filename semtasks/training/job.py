@@ -24,9 +24,9 @@ from semtasks.encoders.used_rows import only_used_rows
 from semtasks.evaluation import metrics
 from semtasks.evaluation.predictions import write_predictions
 from semtasks.heads.base import Head, open_head
-from semtasks.runs.folder import RunFolder
-from semtasks.runs.record import FORMAT_VERSION, RunRecord
-from semtasks.runs.settings import TaskSettings
+from semtasks.run.folder import RunFolder
+from semtasks.run.record import FORMAT_VERSION, RunRecord
+from semtasks.run.settings import TaskSettings
 from semtasks.training import lifecycle, resuming
 from semtasks.training.checkpoints import Checkpoints, Progress
 from semtasks.training.corpus import Corpus

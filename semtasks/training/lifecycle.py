@@ -8,10 +8,10 @@ from semtasks import console
 from semtasks.data.writing import atomic, remove, write_text
 from semtasks.errors import InputError
 from semtasks.heads.recipes import complete
-from semtasks.runs.card import model_card
-from semtasks.runs.folder import RunFolder
-from semtasks.runs.record import DataUsed, RunRecord
-from semtasks.runs.settings import Settings
+from semtasks.run.card import model_card
+from semtasks.run.folder import RunFolder
+from semtasks.run.record import DataUsed, RunRecord
+from semtasks.run.settings import Settings
 
 
 def check_same(folder: RunFolder, earlier: RunRecord, settings: Settings, data: Mapping[str, DataUsed]) -> None:

@@ -17,7 +17,7 @@ from semtasks.evaluation import metrics
 from semtasks.evaluation.predictions import Prediction
 from semtasks.heads.base import Head
 from semtasks.model.model import Model, Scorer
-from semtasks.runs.record import EpochScores
+from semtasks.run.record import EpochScores
 from semtasks.training.checkpoints import Checkpoints, Progress
 from semtasks.training.corpus import Corpus
 from semtasks.training.options import TrainOptions

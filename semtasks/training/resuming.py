@@ -8,8 +8,8 @@ from semtasks.encoders.processes import Processes
 from semtasks.encoders.runtime import Runtime, claim_device
 from semtasks.errors import InputError
 from semtasks.heads.base import revision_of, source_of
-from semtasks.runs.folder import RunFolder
-from semtasks.runs.record import RunRecord
+from semtasks.run.folder import RunFolder
+from semtasks.run.record import RunRecord
 
 
 def runtime(device: str, precision: str, processes: Processes, earlier: RunRecord | None) -> Runtime:

@@ -14,7 +14,7 @@ from transformers import PreTrainedConfig
 
 from semtasks.encoders.processes import Processes
 from semtasks.heads.base import Example, Head
-from semtasks.runs.settings import Settings
+from semtasks.run.settings import Settings
 
 _BASE_SIZE = 768 * 12
 

@@ -6,8 +6,8 @@ from semtasks import console
 from semtasks.encoders.chatter import quiet
 from semtasks.encoders.forms import Forms
 from semtasks.heads.base import Head, all_inputs
-from semtasks.runs.folder import RunFolder
-from semtasks.runs.record import RunRecord
+from semtasks.run.folder import RunFolder
+from semtasks.run.record import RunRecord
 from semtasks.training.checkpoints import Checkpoints, Progress
 from semtasks.training.corpus import Corpus
 from semtasks.training.examples import Examples

@@ -10,9 +10,9 @@ from semtasks.data.records import TASK_NAMES, Task
 from semtasks.encoders.processes import joined
 from semtasks.errors import InputError, explaining_memory
 from semtasks.heads.recipes import complete, load_recipe, resolve
-from semtasks.runs import ready
-from semtasks.runs.folder import Run, RunFolder
-from semtasks.runs.settings import TaskSettings
+from semtasks.run import ready
+from semtasks.run.folder import Run, RunFolder
+from semtasks.run.settings import TaskSettings
 from semtasks.training import lifecycle
 from semtasks.training.corpus import read_corpus
 from semtasks.training.options import TrainOptions

@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
 
-from semtasks.runs.folder import RunFolder
+from semtasks.run.folder import RunFolder
 from tests.bench import commands, inputs
 from tests.bench.turns import race
 from tests.helpers import ROOT, SHARED

@@ -14,8 +14,8 @@ from semtasks.encoders import updates
 from semtasks.encoders.pretrained import Pretrained
 from semtasks.heads.alignment import Alignment
 from semtasks.heads.base import OWN_WEIGHTS
-from semtasks.runs import ready
-from semtasks.runs.folder import RunFolder
+from semtasks.run import ready
+from semtasks.run.folder import RunFolder
 from tests.helpers import SHARED
 
 HERE = Path(__file__).parent

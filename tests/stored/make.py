@@ -10,7 +10,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 
 import semtasks
 from semtasks.experiments.stand_ins import tiny_model
-from semtasks.runs.record import FORMAT_VERSION
+from semtasks.run.record import FORMAT_VERSION
 
 COMMON = {"model": "base", "epochs": 2, "batch_size": 8, "lr": 1e-2, "max_length": 96, "dropout": 0.0}
 COMMON["adam_epsilon"] = 1e-4  # so that rounding on another machine is not amplified

@@ -8,7 +8,7 @@ import pytest
 from forked import two_ranks
 from helpers import PAIRS, PAIRS_DEV, QUESTIONS, QUESTIONS_DEV, largest_difference, rows_of, save
 
-from semtasks.runs.folder import RunFolder
+from semtasks.run.folder import RunFolder
 
 
 def torchrun():

@@ -15,7 +15,7 @@ from helpers import PAIRS, PAIRS_DEV, QUESTIONS, largest_difference, rows_of, sa
 import semtasks
 from semtasks import InputError, SemtasksError, TrainOptions
 from semtasks.heads.cross import CrossHead
-from semtasks.runs.folder import RunFolder
+from semtasks.run.folder import RunFolder
 from semtasks.training.checkpoints import Checkpoints
 
 

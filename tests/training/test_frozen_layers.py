@@ -15,7 +15,7 @@ from semtasks.encoders import attention, batching, forms, kernels
 from semtasks.encoders.bert import Bert
 from semtasks.encoders.forms import Forms
 from semtasks.encoders.runtime import Runtime
-from semtasks.runs.folder import RunFolder
+from semtasks.run.folder import RunFolder
 
 CPU = torch.device("cpu")
 

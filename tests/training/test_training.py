@@ -30,7 +30,7 @@ from semtasks import InputError, ReadOptions, TrainOptions
 from semtasks.data.records import Article, Pair, article_hash
 from semtasks.data.splitting import article_groups, hold_out
 from semtasks.heads.recipes import complete
-from semtasks.runs.folder import RunFolder
+from semtasks.run.folder import RunFolder
 from semtasks.training.corpus import read_corpus
 from semtasks.training.schedule import Schedule
 from semtasks.training.train import choose_settings

@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 from semtasks.data.options import PathName
 from semtasks.data.writing import PARTIAL, check_creatable, remove
 from semtasks.errors import InputError
-from semtasks.runs import ready
-from semtasks.runs.record import RunRecord
+from semtasks.run import ready
+from semtasks.run.record import RunRecord
 
 _LOCK = ".lock"
 

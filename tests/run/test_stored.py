@@ -10,7 +10,7 @@ from helpers import DEV, largest_difference, predicted_numbers
 import semtasks
 from semtasks.augment import cache
 from semtasks.heads import HEADS
-from semtasks.runs import record
+from semtasks.run import record
 
 STORED = Path(__file__).parent.parent / "stored"
 

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from semtasks.data.records import TASK_NAMES
-from semtasks.runs.record import RunRecord
+from semtasks.run.record import RunRecord
 
 
 def _code(value: object) -> str:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, JsonValue, SerializeAsAny, ValidationErro
 
 from semtasks.data.writing import write_text
 from semtasks.errors import InputError, first_line, first_problem
-from semtasks.runs.settings import PairSettings, QuestionSettings
+from semtasks.run.settings import PairSettings, QuestionSettings
 
 FORMAT_VERSION = 2
 

@@ -12,7 +12,7 @@ from helpers import PAIRS, PAIRS_DEV, load_head, read, rows_of, save, weights
 
 import semtasks
 from semtasks import InputError
-from semtasks.runs.folder import RunFolder
+from semtasks.run.folder import RunFolder
 
 
 def flip_last_byte(path):
@@ -51,7 +51,7 @@ def test_the_record_names_the_hubs_commit(tmp_path):
 
 def test_reading_a_record_loads_no_torch(runs):
     script = (
-        "import sys; from semtasks.runs.folder import RunFolder; settings = RunFolder(sys.argv[1]).record().settings;"
+        "import sys; from semtasks.run.folder import RunFolder; settings = RunFolder(sys.argv[1]).record().settings;"
         "print(settings.features, 'torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script, runs("bi")], text=True) == "True False\n"
