@@ -37,7 +37,7 @@ def _is_official(record: Record | Entry) -> bool:
     return isinstance(record, Pair) and bool(OFFICIAL_PAIR_ID.fullmatch(record.id))
 
 
-def _texts(record: Record | Entry) -> tuple[str, ...]:
+def all_text(record: Record | Entry) -> tuple[str, ...]:
     if isinstance(record, Pair):
         return (record.first.title, record.first.text, record.second.title, record.second.text)
     return record.inputs
@@ -51,7 +51,7 @@ class SharedIds:
         for record in records:
             if not _is_official(record):
                 ids.append(hash(record.id))
-                rows.append(hash((record.id, _texts(record))))
+                rows.append(hash((record.id, all_text(record))))
 
         import numpy as np
 
@@ -65,9 +65,9 @@ class SharedIds:
 
     def own_id(self, record: Record | Entry, copies: Counter[str] | None) -> str:
         """The shared id and a hash of the row's text. With `copies`, rows alike in both are numbered too."""
-        digest = hashlib.sha256(json.dumps(_texts(record)).encode()).hexdigest()[:10]
+        digest = hashlib.sha256(json.dumps(all_text(record)).encode()).hexdigest()[:10]
         name = f"{record.id}#{digest}"
-        if copies is None or hash((record.id, _texts(record))) not in self._copied:
+        if copies is None or hash((record.id, all_text(record))) not in self._copied:
             return name
         copies[name] += 1
         return name if copies[name] == 1 else f"{name}-{copies[name]}"

@@ -21,6 +21,7 @@ from semtasks.errors import InputError, SemtasksError, first_line
 PARTIAL = ".partial"
 _LOCK = f".lock{PARTIAL}"
 _FORMATS = (".csv", ".tsv", ".jsonl", ".json")
+_RUN_TABLES = ("dev_predictions.csv", "dev_gold.csv", "losses.csv")
 _NOT_WRITTEN = (".xlsx", ".xls", ".parquet", ".zip")
 
 
@@ -109,7 +110,7 @@ def check_output(path: PathName, inputs: Iterable[PathName | None]) -> Path:
     for source in (Path(name) for name in inputs if name and Path(name).exists() and target.exists()):
         # In a model's folder, tables and reports are the user's; the rest is what the model loads.
         inside = source.resolve() in target.resolve().parents
-        ours = target.suffix not in (".csv", ".tsv", ".jsonl", ".html") or target.name == "dev_predictions.csv"
+        ours = target.suffix not in (".csv", ".tsv", ".jsonl", ".html") or target.name in _RUN_TABLES
         if target.samefile(source) or (inside and ours):
             raise InputError(f"writing {path} would destroy the input {source}; choose another name")
     check_creatable(target.resolve().parent)

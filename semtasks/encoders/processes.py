@@ -6,9 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from semtasks.errors import SemtasksError
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 T = TypeVar("T")
 _LOST = "another process of this job failed or was stopped; its own message gives the cause"
@@ -33,6 +36,14 @@ class Processes:
         everyone: list[list[T]] = [[] for _ in range(self.count)]
         distributed.all_gather_object(everyone, mine)
         return [item for part in everyone for item in part]
+
+    def mean(self, value: "Tensor") -> "Tensor":
+        """In place, and on its device, so that no host waits for a GPU."""
+        if self.count > 1:
+            from torch import distributed
+
+            distributed.all_reduce(value.div_(self.count))
+        return value
 
     def wait(self) -> None:
         self.gather([])

@@ -14,6 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from semtasks.data.records import Question, Record
 from semtasks.evaluation import metrics
 from semtasks.evaluation.predictions import Prediction
+from semtasks.run.folder import RunFolder
 from semtasks.run.record import RunRecord
 
 BLUE, GREY = "#2a62a8", "#8a8f98"
@@ -122,14 +123,30 @@ def _learning_curve(name: str, run: RunRecord, metric: str) -> Chart:
     return _chart("Learning curve", f"{name}, on its own dev data. Epoch {run.kept_epoch} was kept.", axes)
 
 
+def _loss_curve(name: str, losses: Mapping[int, float]) -> Chart:
+    steps, values = np.array(list(losses)), np.array(list(losses.values()))
+    groups = np.array_split(np.arange(len(steps)), min(len(steps), 30))
+    axes = _axes("Step", "Training loss")
+    axes.scatter(steps, values, 4, GREY, alpha=0.5, linewidths=0, rasterized=True)
+    axes.plot([steps[g].mean() for g in groups], [values[g].mean() for g in groups], color=BLUE)
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    return _chart("Loss by step", f"{name}. Each point is a step, and the line is their local mean.", axes)
+
+
+def _run_charts(name: str, run: RunFolder, metric: str) -> Iterator[Chart]:
+    yield _learning_curve(name, run.record(), metric)
+    if losses := run.step_losses():
+        yield _loss_curve(name, losses)
+
+
 def draw(
     records: Sequence[Record],
     predictions: Sequence[Prediction],
     score: metrics.Score,
-    runs: Mapping[str, RunRecord],
+    runs: Mapping[str, RunFolder],
 ) -> list[Chart]:
     questions = [record for record in records if isinstance(record, Question)]
     # The warnings are about glyphs that matplotlib's font lacks, and the browser's will not.
     with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
         charts = _question_charts(questions, predictions) if questions else _pair_charts(records, predictions, score)
-        return [*charts, *(_learning_curve(name, run, score.metric) for name, run in runs.items())]
+        return [*charts, *(chart for name, run in runs.items() for chart in _run_charts(name, run, score.metric))]

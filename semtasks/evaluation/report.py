@@ -10,7 +10,7 @@ from semtasks.data.records import Question, Record
 from semtasks.data.writing import write_text
 from semtasks.evaluation import charts, metrics
 from semtasks.evaluation.predictions import Prediction
-from semtasks.run.record import RunRecord
+from semtasks.run.folder import RunFolder
 
 _WORST = 20
 
@@ -29,7 +29,7 @@ def write_report(
     predictions: Sequence[Prediction],
     score: metrics.Score,
     hints: Sequence[str],
-    runs: Mapping[str, RunRecord],
+    runs: Mapping[str, RunFolder],
 ) -> None:
     wrong = [entry for entry in zip(records, predictions, strict=True) if _badness(*entry)]
     header, rows = metrics.score_table(score)

@@ -74,6 +74,6 @@ def evaluate(
         from semtasks.evaluation.report import write_report
 
         names = [str(name) for name in as_list(model or predictions)]
-        runs = {member.name: member.record for member in members if member.record}
+        runs = {member.name: member.run for member in members if member.run}
         write_report(report, names, records, predicted, result, hints, runs)
     return result

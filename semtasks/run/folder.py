@@ -1,5 +1,6 @@
 """A run folder: what lies where in it, and whether it is whole."""
 
+import csv
 import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -45,11 +46,13 @@ class RunFolder:
         self.model = self.path / "model"
         self.reranker = self.path / "reranker"
         self.dev_predictions = self.path / "dev_predictions.csv"
+        self.dev_gold = self.path / "dev_gold.csv"
+        self.losses = self.path / "losses.csv"
         self.card = self.path / "README.md"
         self.checkpoints = self.path / "checkpoints"
         # The job in progress. With --overwrite, run.json describes the old run until the new one is complete.
         self.pending_file = self.checkpoints / "run.json"
-        self.results = (self.model, self.reranker, self.dev_predictions, self.card)
+        self.results = (self.model, self.reranker, self.dev_predictions, self.dev_gold, self.losses, self.card)
 
     @classmethod
     def named(cls, name: PathName) -> Self | None:
@@ -79,13 +82,35 @@ class RunFolder:
     def latest_record(self) -> RunRecord:
         return RunRecord.read(self.pending_file if self.pending_file.is_file() else self.record_file)
 
-    def finished_record(self) -> RunRecord:
+    def scored_record(self) -> RunRecord:
+        """Of a finished run, with or without its weights."""
         record = self.record()
         if record.status != "finished":
             raise InputError(f"the run {self.path} is unfinished; repeat its training command with --resume")
-        if not self.model.is_dir():
-            raise InputError(f"the run {self.path} has lost its model folder; copy the whole run, or train again")
         return record
+
+    def finished_record(self) -> RunRecord:
+        record = self.scored_record()
+        if not self.model.is_dir():
+            raise InputError(
+                f"the run {self.path} has lost its model folder, to --keep-weights or in copying; "
+                "copy the whole run, or train again"
+            )
+        return record
+
+    def drop_weights(self) -> None:
+        for folder in (self.model, self.reranker):
+            remove(folder)
+
+    def step_losses(self) -> dict[int, float]:
+        """Empty for a run that is older than this file."""
+        if not self.losses.is_file():
+            return {}
+        with self.losses.open(encoding="utf-8") as file:
+            try:
+                return {int(row["step"]): float(row["loss"]) for row in csv.DictReader(file)}
+            except (KeyError, TypeError, ValueError):
+                raise self.damage(f"{self.losses.name} is not the file that training wrote") from None
 
     def checksums(self) -> dict[str, str]:
         """Of every file that predicting reads, but the record."""
@@ -103,8 +128,7 @@ class RunFolder:
 
     def summary(self) -> Run:
         record = self.finished_record()
-        kept = next(epoch for epoch in record.epochs if epoch.epoch == record.kept_epoch)
-        return Run(self.path, record.settings.metric, kept.dev, kept.dev_ci95, kept.epoch)
+        return Run(self.path, record.settings.metric, record.kept.dev, record.kept.dev_ci95, record.kept.epoch)
 
     def check_usable(self, *, replace: bool) -> None:
         """Only an empty folder, or with `replace` a run, may be trained into."""

@@ -55,6 +55,11 @@ class RunRecord(BaseModel):
     def from_release_1(self) -> bool:
         return self.began_in_format == 1
 
+    @property
+    def kept(self) -> EpochScores:
+        """Of a finished run."""
+        return next(epoch for epoch in self.epochs if epoch.epoch == self.kept_epoch)
+
     def write(self, path: Path) -> None:
         write_text(path, self.model_dump_json(indent=2) + "\n")
 

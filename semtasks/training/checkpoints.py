@@ -21,6 +21,7 @@ class Progress(BaseModel):
     lr_step: int = 0
     """Behind `step` when float16 overflow has skipped some updates."""
     loss_sum: float = 0.0
+    losses: dict[int, float] = {}
     seconds: float = 0.0
     scaler: dict[str, int | float] = {}
     epochs: list[EpochScores] = []

@@ -16,12 +16,13 @@ from semtasks import console
 from semtasks.augment.bertscore import Reranker
 from semtasks.data.quality import Survey
 from semtasks.data.records import Question
-from semtasks.data.writing import write_text
+from semtasks.data.writing import write_rows, write_text
 from semtasks.encoders.forms import Forms
 from semtasks.encoders.processes import Processes
 from semtasks.encoders.runtime import Runtime
 from semtasks.encoders.used_rows import only_used_rows
 from semtasks.evaluation import metrics
+from semtasks.evaluation.held_out import write_gold
 from semtasks.evaluation.predictions import write_predictions
 from semtasks.heads.base import Head, open_head
 from semtasks.run.folder import RunFolder
@@ -92,6 +93,9 @@ def train(
         predictions = zip(corpus.dev, progress.kept_predictions, strict=True)
         most_options = Survey(corpus.dev).most_options
         writers[folder.dev_predictions] = lambda path: write_predictions(path, settings.task, most_options, predictions)
+        writers[folder.dev_gold] = lambda path: write_gold(path, settings.task, corpus.dev)
+        losses = ({"step": step, "loss": loss} for step, loss in progress.losses.items())
+        writers[folder.losses] = lambda path: write_rows(path, ("step", "loss"), losses)
         if console.is_main_process():
             lifecycle.finish(folder, record, writers)
         processes.wait()

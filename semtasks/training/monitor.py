@@ -45,10 +45,10 @@ class Monitor(transformers.TrainerCallback):
         self._accumulate, self._checkpoints, self._progress, self._stop = accumulate, checkpoints, progress, stop
         self._checkpoint_seconds, self._processes = options.checkpoint_minutes * 60, head.encoder.runtime.processes
         self._first_step, self._first_lr_step, self._parts = progress.step, progress.lr_step, 0
-        self._loss = torch.tensor(progress.loss_sum, device=head.encoder.device)
+        self._loss = torch.zeros((), device=head.encoder.device)
+        self._unread: list[Tensor] = []
         self._started = self._clock = self._saved = self._read = time.monotonic()
         self._estimated, self._status = False, ""
-        self._last_read = (progress.step, progress.loss_sum)
         self._scaler: torch.GradScaler | None = None
         self.meter = console.Meter("Training", schedule.steps, "steps", progress.step)
 
@@ -82,6 +82,8 @@ class Monitor(transformers.TrainerCallback):
     def on_step_end(self, *_: object, **parts: object) -> None:
         progress, now = self._progress, time.monotonic()
         progress.step += 1
+        self._unread.append(self._processes.mean(self._loss))
+        self._loss = torch.zeros_like(self._loss)
         progress.lr_step = self._first_lr_step + cast(LRScheduler, parts["lr_scheduler"]).last_epoch
         epoch_ended = progress.step % self._schedule.steps_per_epoch == 0
         stop = self._all_stop()
@@ -114,13 +116,15 @@ class Monitor(transformers.TrainerCallback):
 
     def _read_loss(self, check_weights: bool) -> None:
         progress = self._progress
-        progress.loss_sum, self._read = float(self._loss), time.monotonic()
+        losses, self._unread, self._read = torch.stack(self._unread).tolist(), [], time.monotonic()
+        for step, loss in enumerate(losses, progress.step - len(losses) + 1):
+            progress.losses[step] = float(f"{loss:.6g}")
+            progress.loss_sum += loss
         if not math.isfinite(progress.loss_sum) or (check_weights and not self._checkpoints.weights_are_finite()):
             raise SemtasksError(
                 f"the loss became NaN or infinite by step {progress.step}; train again with a lower --lr"
             )
-        recent = (progress.loss_sum - self._last_read[1]) / (progress.step - self._last_read[0])
-        self._last_read = (progress.step, progress.loss_sum)
+        recent = sum(losses) / len(losses)
         self._status = f"epoch {(progress.step - 1) // self._schedule.steps_per_epoch + 1}, loss {recent:.4f}"
 
     def _score(self, records: list[Record]) -> tuple[metrics.Score, list[Prediction]]:
@@ -135,9 +139,7 @@ class Monitor(transformers.TrainerCallback):
             also = {name: self._score(records)[0] for name, records in self._corpus.also.items()}
         scores = EpochScores(
             epoch=len(progress.epochs) + 1,
-            loss=sum(self._processes.gather([progress.loss_sum]))
-            / self._processes.count
-            / self._schedule.steps_per_epoch,
+            loss=progress.loss_sum / self._schedule.steps_per_epoch,
             dev=dev.score,
             dev_ci95=dev.ci95,
             also={name: score.score for name, score in also.items()},
@@ -152,5 +154,3 @@ class Monitor(transformers.TrainerCallback):
             if settings.keep == "best" and scores.epoch < settings.epochs and console.is_main_process():
                 self._checkpoints.keep_epoch(scores.epoch)
         progress.loss_sum = progress.seconds = 0.0
-        self._last_read = (progress.step, 0.0)
-        self._loss.zero_()
