@@ -14,7 +14,7 @@ from semtasks.data.options import LabelStyle, ReadOptions
 def compare(
     *,
     gold: Annotated[str, Argument(help="Labelled questions or article pairs.")],
-    a: Annotated[str, Argument(help="One system's predictions.")],
+    a: Annotated[str, Argument(help="One system's predictions, or a run, for the rows that it held out.")],
     b: Annotated[str, Argument(help="The other's.")],
     as_json: flags.Json = False,
     resamples: Annotated[int, Option(metavar="N", help="Bootstrap samples.")] = 10_000,
@@ -31,7 +31,7 @@ def compare(
     if as_json:
         console.result(json.dumps(asdict(found)))
         return
-    console.table(["", "File", found.metric.capitalize()], [["A", a, f"{found.a:.4f}"], ["B", b, f"{found.b:.4f}"]])
+    console.table(["", "System", found.metric.capitalize()], [["A", a, f"{found.a:.4f}"], ["B", b, f"{found.b:.4f}"]])
     mcnemar = "" if found.mcnemar_p is None else f", McNemar p = {found.mcnemar_p:.4g}"
     interval = "95% interval [{:+.4f}, {:+.4f}]".format(*found.ci95) if found.ci95 else "too few rows for an interval"
     console.result(f"A - B = {found.difference:+.4f}, {interval}, p = {found.p:.4g}{mcnemar}, n = {found.n:,}")
