@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from semtasks.errors import InputError, SemtasksError
     from semtasks.evaluation.comparison import compare
     from semtasks.evaluation.submission import submit
+    from semtasks.experiments.listing import runs
     from semtasks.experiments.reproduce import reproduce
+    from semtasks.experiments.sweep import sweep
     from semtasks.model.evaluate_file import evaluate
     from semtasks.model.exporting import export
     from semtasks.model.loading import load
@@ -52,8 +54,10 @@ __all__ = [
     "predict",
     "reproduce",
     "rerank",
+    "runs",
     "search",
     "submit",
+    "sweep",
     "train_mc",
     "train_sim",
 ]
@@ -78,8 +82,10 @@ _HOMES = {
     "predict": "model.predict_file",
     "reproduce": "experiments.reproduce",
     "rerank": "augment.rerank_file",
+    "runs": "experiments.listing",
     "search": "stories.searching",
     "submit": "evaluation.submission",
+    "sweep": "experiments.sweep",
     "train_mc": "training.train",
     "train_sim": "training.train",
 }

@@ -47,6 +47,7 @@ def _console(stream: str, width: int | None = None) -> Console:
 _out, _err = _console("stdout"), _console("stderr")
 _log = logging.getLogger("semtasks")
 _logging, _meters = ContextVar("logging", default=False), ContextVar("meters", default=True)
+_warned: ContextVar[set[str] | None] = ContextVar("warned", default=None)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LOG_INTERVAL_S = 30
 
@@ -65,6 +66,16 @@ def as_library(progress: bool = False) -> Iterator[None]:
     finally:
         _logging.reset(before[0])
         _meters.reset(before[1])
+
+
+@contextmanager
+def without_repeats() -> Iterator[None]:
+    """For a plan, whose runs read the same files: each warning is given once."""
+    before = _warned.set(set() if _warned.get() is None else _warned.get())
+    try:
+        yield
+    finally:
+        _warned.reset(before)
 
 
 def shows_progress() -> bool:
@@ -89,6 +100,10 @@ def note(text: str) -> None:
 
 
 def warn(text: str) -> None:
+    if (warned := _warned.get()) is not None:
+        if text in warned:
+            return
+        warned.add(text)
     if _logging.get():
         _log.warning("%s", plain(text))
     elif is_main_process():

@@ -48,13 +48,13 @@ class Reranker:
         setattr(config, _LAYER_KEY, layer)
         self._vocabulary = Vocabulary(tokenizer)
         self._room = length_limit(config, tokenizer) - self._vocabulary.overhead(1)
-        self._encoder = Encoder(source.model(transformers.AutoModel, config)[0], self._vocabulary, runtime)
-        self.forms = Forms(self._encoder.to(runtime.device).eval(), "mc")
+        self.encoder = Encoder(source.model(transformers.AutoModel, config)[0], self._vocabulary, runtime)
+        self.forms = Forms(self.encoder.to(runtime.device).eval(), "mc")
         self._batch_size = batch_size
 
     def save(self, folder: Path) -> None:
         with quiet():
-            self._encoder.model.save_pretrained(folder)
+            self.encoder.model.save_pretrained(folder)
             self._vocabulary.tokenizer.save_pretrained(folder)
 
     @torch.no_grad()
@@ -62,8 +62,8 @@ class Reranker:
         inputs = [self._vocabulary.join(ids) for ids in self._vocabulary.encode(texts, self._room)]
         sizes = [len(tokens.ids) for tokens in inputs]
         vectors: dict[str, Tensor] = {}
-        for batch in self._encoder.batches(sizes, self._batch_size):
-            states = torch.nn.functional.normalize(self._encoder.token_states([inputs[i] for i in batch]), dim=2).cpu()
+        for batch in self.encoder.batches(sizes, self._batch_size):
+            states = torch.nn.functional.normalize(self.encoder.token_states([inputs[i] for i in batch]), dim=2).cpu()
             vectors.update((texts[i], found[: sizes[i]]) for i, found in zip(batch, states, strict=True))
         return vectors
 
@@ -80,7 +80,7 @@ class Reranker:
     def rerank(self, records: Sequence[Question], tick: Callable[[int], None] = lambda _: None) -> list[Question]:
         """Each article's sentences from the best to the worst, ties in their original order."""
         done: list[tuple[int, str]] = []
-        processes = self._encoder.runtime.processes
+        processes = self.encoder.runtime.processes
         for window in processes.share(list(windows(range(len(records)), 16))):
             split = [[piece.strip() for piece in sentences.split(records[i].article)] for i in window]
             pairs = [(piece, records[i].question) for i, pieces in zip(window, split, strict=True) for piece in pieces]

@@ -18,8 +18,10 @@ from semtasks.cli import (
     predict,
     reproduce,
     rerank,
+    runs,
     stories,
     submit,
+    sweep,
     train,
 )
 from semtasks.errors import InputError, SemtasksError
@@ -37,6 +39,8 @@ app.command()(stories.search)
 app.command()(stories.embed)
 app.command("train-mc")(train.train_mc)
 app.command("train-sim")(train.train_sim)
+app.command()(sweep.sweep)
+app.command()(runs.runs)
 app.command()(predict.predict)
 app.command()(evaluate.evaluate)
 app.command()(compare.compare)

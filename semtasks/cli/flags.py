@@ -34,6 +34,10 @@ PredictionLabels = Annotated[
     str,
     Option(metavar="STYLE", help="How the predicted labels are written: 0-based, 1-based, letter or text."),
 ]
+Seeds = Annotated[int, Option(metavar="N", help="Train each run N times, for a mean and spread.")]
+DryRun = Annotated[bool, Option("--dry-run", help="List the runs, and do nothing.")]
+Estimate = Annotated[bool, Option("--estimate", help="List the runs with their time and disk, from a few steps.")]
+KeepWeights = Annotated[str, Option(metavar="all|best|none", help="Which finished runs keep their weights.")]
 MODEL_HELP = "A run, or a pretrained model that can score untrained. Repeat it for an ensemble."
 
 

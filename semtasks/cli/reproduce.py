@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -6,6 +6,9 @@ import semtasks
 from semtasks import console
 from semtasks.cli import flags
 from semtasks.errors import SemtasksError
+
+if TYPE_CHECKING:
+    from semtasks.experiments.tables import Results
 
 
 def reproduce(
@@ -15,10 +18,12 @@ def reproduce(
     ] = None,
     only: Annotated[
         list[str] | None,
-        Option(metavar="TABLE", help="One table, such as mc-3, or a task's: mc, sim. Repeatable."),
+        Option(metavar="TABLE", help="A table such as mc-3, one TABLE:ROW, or a task's tables: mc, sim. Repeatable."),
     ] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="List the runs, and do nothing.")] = False,
-    seeds: Annotated[int, Option(metavar="N", help="Train each run N times, for a mean and spread.")] = 1,
+    dry_run: flags.DryRun = False,
+    estimate: flags.Estimate = False,
+    keep_weights: flags.KeepWeights = "all",
+    seeds: flags.Seeds = 1,
     out: Annotated[
         str, Option(metavar="DIR", help="Runs and tables go in a folder of the profile's name here.")
     ] = "results",
@@ -36,6 +41,8 @@ def reproduce(
         profile=profile,
         only=only or (),
         dry_run=dry_run,
+        estimate=estimate,
+        keep_weights=keep_weights,
         seeds=seeds,
         out=out,
         data_dir=data_dir,
@@ -43,6 +50,10 @@ def reproduce(
         device=device,
         precision=precision,
     )
+    show_results(done)
+
+
+def show_results(done: "Results") -> None:
     console.result(done.text)
     if done.not_run:
         raise SemtasksError(

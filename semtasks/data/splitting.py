@@ -2,9 +2,12 @@
 
 import random
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from semtasks.data.records import Record, rows_listing
 from semtasks.errors import InputError
+
+_SEED = 42
 
 
 def article_groups(records: Sequence[Record]) -> list[list[int]]:
@@ -45,6 +48,33 @@ def hold_out(records: Sequence[Record], seed: int, share: float = 0.1) -> tuple[
     if not held:
         smallest = min(groups, key=len)
         held.update(smallest)
+    return _apart(records, held)
+
+
+@dataclass(frozen=True)
+class Fold:
+    """A split that depends on no setting: one of `count` parts, or without a count the tenth of the default seed."""
+
+    index: int = 0
+    count: int | None = None
+
+    def split(self, records: Sequence[Record]) -> tuple[list[Record], list[Record]]:
+        if self.count is None:
+            return hold_out(records, _SEED)
+        groups = article_groups(records)
+        if len(groups) < self.count:
+            raise InputError(
+                f"{records[0].place.file}: shared articles link its rows into {len(groups)} group(s), "
+                f"too few for --folds {self.count}"
+            )
+        random.Random(_SEED).shuffle(groups)
+        parts: list[list[int]] = [[] for _ in range(self.count)]
+        for group in sorted(groups, key=len, reverse=True):
+            min(parts, key=len).extend(group)
+        return _apart(records, set(parts[self.index]))
+
+
+def _apart(records: Sequence[Record], held: set[int]) -> tuple[list[Record], list[Record]]:
     return (
         [record for position, record in enumerate(records) if position not in held],
         [record for position, record in enumerate(records) if position in held],

@@ -1,1 +1,1 @@
-"""The papers' tables as plans of runs, and the official data that they need."""
+"""Plans of runs, and tables over them: sweeps, the papers' tables, and the list of runs."""

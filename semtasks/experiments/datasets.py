@@ -14,7 +14,7 @@ from semtasks.data.samples import SAMPLES
 from semtasks.data.writing import write_rows
 from semtasks.errors import SemtasksError
 from semtasks.evaluation.predictions import PredictionsFile
-from semtasks.experiments.plan import Plan, Profile
+from semtasks.experiments.plan import Plan, Profile, digest
 
 
 @dataclass(frozen=True)
@@ -26,18 +26,19 @@ class Dataset:
 
 class Datasets:
     def __init__(
-        self, plan: Plan, profile: Profile, supplied: Mapping[str, PathName], official: Path, out: Path
+        self,
+        plan: Plan,
+        profile: Profile,
+        supplied: Mapping[str, PathName],
+        official: Path,
+        out: Path,
+        device: str = "auto",
     ) -> None:
         for name, path in supplied.items():
             check_choice("--data", name, tuple(plan.data))
             DataFile(path).expect("sim" if name.startswith("news") else "mc", name)
-        self._plan, self._profile, self._supplied, self._official, self._out = (
-            plan,
-            profile,
-            supplied,
-            official,
-            out,
-        )
+        self._plan, self._profile, self._supplied = plan, profile, supplied
+        self._official, self._out, self._device = official, out, device
         self.used: dict[str, Dataset] = {}
         self._fetch_failures: dict[str, SemtasksError] = {}
 
@@ -45,6 +46,28 @@ class Datasets:
         if name not in self.used:
             self.used[name] = self._prepare(name)
         return self.used[name]
+
+    def backtranslated(self, name: str, *, pretend: bool = False) -> Path:
+        """With `pretend`, the originals stand in for translations that are not yet made."""
+        source, chosen = self[name].path, self._profile.translation
+        path = source.with_name(f"{source.stem}-fr-{digest(chosen.backend, chosen.model)}.jsonl")
+        if not path.is_file():
+            if pretend:
+                return source
+            self._translate(source, path)
+        translator = "a word shuffler, not a translator" if self._profile.stand_ins else chosen.model or chosen.backend
+        how = f"{sum(1 for _ in DataFile(path)):,} more rows, through French by {translator}"
+        self.used[f"{name}, back-translated"] = Dataset(path, how)
+        return path
+
+    def _translate(self, source: Path, out: Path) -> None:
+        from semtasks.augment.backtranslate_file import augment_backtranslate, backtranslate
+        from semtasks.experiments.stand_ins import WordShuffler
+
+        if self._profile.stand_ins:
+            backtranslate(DataFile(source), out, ["fr"], None, WordShuffler(), self._out.parent)
+        else:
+            augment_backtranslate(source, out=out, device=self._device, **self._profile.translation.model_dump())
 
     def _prepare(self, name: str) -> Dataset:
         records, origin = self._read(name)

@@ -5,13 +5,14 @@ import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
 
 from semtasks.data.options import PathName, check_choice
 from semtasks.data.records import Task
 from semtasks.errors import InputError, first_line, first_problem, quote
+from semtasks.experiments.grid import combinations, label
 from semtasks.heads.recipes import complete, load_recipe, resolve
 from semtasks.run.settings import Settings, TaskSettings
 
@@ -31,25 +32,46 @@ class DataSpec(_Strict):
 
 class RowSpec(_Strict):
     label: str
-    paper: list[float]
+    paper: list[float] = []
     recipe: str = "paper"
     settings: dict[str, object] = {}
     train: str | None = None
     dev: str | None = None
     backtranslate: bool = False
-    epoch: int | None = None
+    epoch: PositiveInt | None = None
     """Report the score after this epoch, not that of the kept model."""
 
 
 class TableSpec(_Strict):
-    name: str
-    title: str
-    note: str
+    name: str = Field(pattern=r"^[\w.-]+$")
+    title: str = ""
+    note: str = ""
     task: Task
-    columns: dict[str, str]
-    rows: list[RowSpec]
+    columns: dict[str, str] = Field(min_length=1)
+    rows: list[RowSpec] = [RowSpec(label="")]
+    grid: dict[str, Annotated[list[object], Field(min_length=1)]] = {}
+    """Each row is run with each combination of these settings, and compared with the best."""
     train: str = ""
     dev: str | None = None
+    on_request: bool = False
+
+    @model_validator(mode="after")
+    def _spell_out(self) -> Self:
+        self.rows = [
+            row.model_copy(
+                update={"label": ", ".join(filter(None, [row.label, label(values)])), "settings": row.settings | values}
+            )
+            for row in self.rows
+            for values in combinations(self.grid)
+        ]
+        if not self.rows or len({row.label for row in self.rows} - {""}) < len(self.rows):
+            raise ValueError("a table needs a grid or rows, each with a label of its own")
+        if any(len(row.paper) not in (0, len(self.columns)) for row in self.rows):
+            raise ValueError("`paper` needs one figure for each column")
+        return self
+
+
+Row = tuple[TableSpec, RowSpec]
 
 
 class Plan(_Strict):
@@ -60,10 +82,22 @@ class Plan(_Strict):
     def load(cls) -> "Plan":
         return cls.model_validate(tomllib.loads((_HERE / "plan.toml").read_text("utf-8")))
 
-    def select(self, only: Sequence[str]) -> list[TableSpec]:
-        for name in only:
+    def including(self, tables: Sequence[TableSpec]) -> "Plan":
+        """A table of the same name is replaced."""
+        return self.model_copy(update={"tables": list({t.name: t for t in (*self.tables, *tables)}.values())})
+
+    def select(self, only: Sequence[str]) -> list[Row]:
+        """In the order asked for. Each is a task, a table, or TABLE:ROW."""
+        found: dict[tuple[str, str], Row] = {}
+        for entry in only or ("mc", "sim"):
+            name, _, row_label = entry.partition(":")
             check_choice("--only", name, ("mc", "sim", *(table.name for table in self.tables)))
-        return [table for table in self.tables if not only or {table.name, table.task} & set(only)]
+            tables = [t for t in self.tables if t.name == name or (t.task == name and not t.on_request)]
+            rows = [(table, row) for table in tables for row in table.rows]
+            if row_label:
+                check_choice(f"--only {name}: the row", row_label, tuple(row.label for _, row in rows))
+            found |= {(table.name, row.label): (table, row) for table, row in rows if row_label in ("", row.label)}
+        return list(found.values())
 
 
 class Translation(_Strict):
@@ -79,6 +113,9 @@ class Profile(_Strict):
     rows: dict[str, PositiveInt] = {}
     settings: dict[str, dict[str, object]] = {}
     translation: Translation = Translation()
+    tables: list[TableSpec] = []
+    default: list[str] = []
+    """What is run without --only, in that flag's form and in this order."""
 
     @classmethod
     def load(cls, name: PathName) -> "Profile":
@@ -91,7 +128,7 @@ class Profile(_Strict):
             raise InputError(f"{path}: {first_problem(error)}") from None
         except ValueError as error:
             raise InputError(f"{path}: not a readable TOML file ({first_line(error)})") from None
-        plan = Plan.load()
+        plan = Plan.load().including(profile.tables)
         recipes = {
             f"{table.task}-{row.recipe}": (table.task, row.recipe) for table in plan.tables for row in table.rows
         }
@@ -103,7 +140,25 @@ class Profile(_Strict):
                 resolve(recipes[key][0], load_recipe(*recipes[key]), flags)
             except InputError as error:
                 raise InputError(f"{path}: in [settings.{key}], {error}") from None
+        try:
+            plan.select(profile.default)
+            for table in profile.tables:
+                profile._check(table, plan)
+        except InputError as error:
+            raise InputError(f"{path}: {str(error).replace('--only', 'in default,')}") from None
         return profile
+
+    def _check(self, table: TableSpec, plan: Plan) -> None:
+        names = tuple(name for name in plan.data if name.startswith("news") == (table.task == "sim"))
+        for row in table.rows:
+            try:
+                (run,) = run_specs(table, row, self, 1)
+                for name in (run.train, *table.columns.values(), *filter(None, [run.dev])):
+                    check_choice("the data set", name, names)
+                if row.epoch and row.epoch > run.settings.epochs:
+                    raise InputError(f"it has no epoch {row.epoch}")
+            except InputError as error:
+                raise InputError(f"in the table {table.name}, row {quote(row.label)}: {error}") from None
 
 
 @dataclass(frozen=True)

@@ -2,17 +2,19 @@
 
 import html
 import textwrap
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 import matplotlib
 import numpy as np
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 
+from semtasks import console
 from semtasks.data.writing import atomic, write_rows, write_text
-from semtasks.evaluation.charts import BLUE, STYLE, whiskers
+from semtasks.evaluation.charts import BLUE, GREY, STYLE, whiskers
 from semtasks.evaluation.metrics import show
-from semtasks.experiments.cells import Cell, Table
+from semtasks.experiments.tables import Cell, Table
 
 _LATEX = {character: f"\\{character}" for character in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
@@ -25,6 +27,10 @@ _LATEX = {character: f"\\{character}" for character in "#$%&_{}"} | {
 }
 
 
+def spread_words(seeds: int) -> str:
+    return "one seed's, with its 95% interval" if seeds == 1 else f"the mean and standard deviation of {seeds} seeds"
+
+
 def _figure(cell: Cell, digits: int) -> str:
     if cell.reason:
         return "not run"
@@ -33,21 +39,29 @@ def _figure(cell: Cell, digits: int) -> str:
     return show(cell.mean, cell.ci95, digits)
 
 
+def _entries(table: Table, cell: Cell) -> dict[str, str]:
+    """What a cell shows, under each of its headings."""
+    digits = 2 if table.percent else 4 if table.compares else 3
+    entries = {cell.column: _figure(cell, digits)}
+    if any(other.paper is not None for other in table.cells):
+        paper = "" if cell.paper is None else f"{cell.paper:.{digits}f}"
+        entries = {f"{cell.column}, ours": entries[cell.column], f"{cell.column}, paper": paper}
+    if table.compares:
+        which = f"{cell.column}: " * (len(table.columns) > 1)
+        gap = show(cell.difference.value, cell.difference.ci95, digits) if cell.difference else ""
+        entries |= {f"{which}Difference from the best": gap, f"{which}Verdict": cell.verdict}
+    return entries
+
+
 def _grid(table: Table) -> list[list[str]]:
-    digits = 2 if table.spec.task == "mc" else 3
-    header = [
-        "System",
-        "Model",
-        *(f"{name}, {who}" for name in table.spec.columns for who in ("ours", "paper")),
-    ]
-    return [header] + [
+    rows = [
         [
-            row[0].row,
-            row[0].model,
-            *(text for cell in row for text in (_figure(cell, digits), f"{cell.paper:.{digits}f}")),
+            *(row[0].varied or {"System": row[0].row, "Model": row[0].model}).items(),
+            *(entry for cell in row for entry in _entries(table, cell).items()),
         ]
         for row in table.rows
     ]
+    return [[heading for heading, _ in rows[0]], *([text for _, text in row] for row in rows)]
 
 
 def _notes(table: Table) -> list[str]:
@@ -55,17 +69,18 @@ def _notes(table: Table) -> list[str]:
     for cell in table.cells:
         if cell.reason:
             failed.setdefault(cell.reason, {})[cell.row] = None
-    return [table.spec.note, *(f"Not run ({', '.join(rows)}): {reason}" for reason, rows in failed.items())]
+    reasons = [f"Not run ({'; '.join(rows)}): {reason}" for reason, rows in failed.items()]
+    return [*filter(None, [table.note]), *reasons]
 
 
-def markdown(tables: Sequence[Table], statement: Sequence[str]) -> str:
+def _markdown(title: str, tables: Sequence[Table], statement: Sequence[str]) -> str:
     def text(value: str) -> str:
         return html.escape(value, quote=False).replace("|", "\\|").replace("$", "\\$").replace("](", "]\\(")
 
-    lines = ["# Results beside the published figures", "", text(statement[0])]
+    lines = [f"# {title}", "", text(statement[0])]
     for table in tables:
         header, *rows = (f"| {' | '.join(map(text, row))} |" for row in _grid(table))
-        lines += ["", f"## {table.spec.title}", "", header, "| --- " * len(_grid(table)[0]) + "|", *rows]
+        lines += ["", f"## {text(table.title)}", "", header, "| --- " * len(_grid(table)[0]) + "|", *rows]
         lines += [line for note in _notes(table) for line in ("", text(note))]
     lines += ["", "## What was really used", "", *(f"- {text(line)}" for line in statement[1:])]
     return "\n".join(lines) + "\n"
@@ -78,8 +93,8 @@ def _latex(tables: Sequence[Table], statement: Sequence[str]) -> str:
     lines = [f"% {' '.join(line.split())}" for line in statement]
     for table in tables:
         header, *rows = (" & ".join(map(text, row)) + r" \\" for row in _grid(table))
-        caption = text(" ".join([f"{table.spec.title}.", statement[0], *_notes(table)]))
-        columns = "ll" + "rr" * len(table.spec.columns)
+        caption = text(" ".join([f"{table.title}.", statement[0], *_notes(table)]))
+        columns = "l" * len(_grid(table)[0])
         lines += [
             "",
             r"\begin{table}",
@@ -93,61 +108,66 @@ def _latex(tables: Sequence[Table], statement: Sequence[str]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _csv_row(table: Table, cell: Cell, profile: str) -> dict[str, object]:
-    low, high = cell.ci95 if cell.ci95 and len(cell.scores) == 1 and not cell.reason else (None, None)
-    row = {
-        "table": table.spec.name,
-        "system": cell.row,
-        "column": cell.column,
-        "ours": cell.mean,
-        "paper": cell.paper,
-    }
-    row |= {
-        "ci95_low": low,
-        "ci95_high": high,
-        "sd": cell.spread,
-        "seeds": len(cell.scores),
-        "model": cell.model,
-    }
-    return row | {
-        "trained_on": cell.train,
-        "scored_on": cell.data,
-        "not_run": cell.reason,
-        "profile": profile,
-    }
+def _csv_row(table: Table, cell: Cell, folder: Path, headline: str) -> dict[str, object]:
+    low, high = cell.ci95 if cell.ci95 and len(cell.scores) == 1 else (None, None)
+    row: dict[str, object] = {"table": table.name, "system": cell.row, "column": cell.column, "ours": cell.mean}
+    row |= {"paper": cell.paper, "ci95_low": low, "ci95_high": high, "sd": cell.spread, "seeds": len(cell.scores)}
+    row |= {"model": cell.model, "trained_on": cell.train, "scored_on": cell.data, "not_run": cell.reason}
+    row |= {"profile": headline, "run": ";".join(job.path.relative_to(folder).as_posix() for job in cell.jobs)}
+    value, interval, p = cell.difference or (0.0 if cell.verdict else None, None, None)
+    low, high = interval or (None, None)
+    row |= {"difference": value, "difference_low": low, "difference_high": high, "p": p, "verdict": cell.verdict}
+    return row | {name: value for name, value in cell.varied.items() if name not in row}
+
+
+def _draw(table: Table, panel: SubFigure) -> None:
+    cells, places = table.cells, np.arange(len(table.cells))
+    axes, *beside = panel.subplots(1, 1 + table.compares, sharey=True, squeeze=False)[0]
+    panel.suptitle(table.title, fontsize=10)
+    values, errors = whiskers([(cell.mean, cell.interval) for cell in cells])
+    axes.errorbar(values, places, xerr=errors, fmt="o", color=BLUE, elinewidth=1, label="ours")
+    if any(cell.paper is not None for cell in cells):
+        axes.plot(np.array([c.paper for c in cells], float), places, "D", color="#c2571a", markersize=4, label="paper")
+    names = [f"{c.row}{f', {c.column}' * (len(table.columns) > 1)}{' (not run)' * bool(c.reason)}" for c in cells]
+    axes.set_yticks(places, [textwrap.shorten(name, 70, placeholder="…") for name in names])
+    axes.set(ylim=(len(places) - 0.5, -0.5))
+    for gaps in beside:
+        values, errors = whiskers(
+            [c.difference[:2] if c.difference else (0 if c.verdict else None, None) for c in cells]
+        )
+        gaps.errorbar(values, places, xerr=errors, fmt="o", color=BLUE, elinewidth=1)
+        gaps.axvline(0, color=GREY, linestyle="--")
+        gaps.set_xlabel("Difference from the best, 95% interval")
+        axes.set_xlabel("Accuracy" if table.task == "mc" else "Pearson")
+    for each in (axes, *beside):
+        each.grid(alpha=0.25)
+        each.locator_params("x", nbins=5)
 
 
 def _plot(tables: Sequence[Table], headline: str, path: Path) -> None:
-    heights = [len(table.cells) + 3 for table in tables]
-    with matplotlib.rc_context(STYLE):
-        figure = Figure(figsize=(8, 0.2 * sum(heights) + 1), layout="constrained")
-        figure.suptitle(textwrap.fill(headline, 110), fontsize=9)
-        for table, (axes,) in zip(
-            tables, figure.subplots(len(tables), squeeze=False, height_ratios=heights), strict=True
+    heights = [len(table.cells) + 4 for table in tables]
+    # The warnings are about glyphs in a user's values that the font lacks.
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
+        figure = Figure(figsize=(9, 0.2 * sum(heights) + 1), layout="constrained")
+        figure.suptitle(textwrap.fill(headline, 120), fontsize=9)
+        for table, (panel,) in zip(
+            tables, figure.subfigures(len(tables), squeeze=False, height_ratios=heights), strict=True
         ):
-            places = np.arange(len(table.cells))
-            values, errors = whiskers([(cell.mean, cell.interval) for cell in table.cells])
-            axes.errorbar(values, places, xerr=errors, fmt="o", color=BLUE, elinewidth=1, label="ours")
-            axes.plot(
-                [cell.paper for cell in table.cells],
-                places,
-                "D",
-                color="#c2571a",
-                markersize=4,
-                label="paper",
-            )
-            axes.set_yticks(places, [f"{c.row}, {c.column}{' (not run)' * bool(c.reason)}" for c in table.cells])
-            axes.set(title=table.spec.title, ylim=(len(places) - 0.5, -0.5))
-            axes.grid(alpha=0.25)
-        figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+            _draw(table, panel)
+        if both := next((axes for axes in figure.axes if "paper" in axes.get_legend_handles_labels()[1]), None):
+            figure.legend(*both.get_legend_handles_labels(), loc="outside lower center", ncols=2)
         with atomic(path) as temporary:
             figure.savefig(temporary, format="png", dpi=110)
 
 
-def write_all(folder: Path, tables: Sequence[Table], statement: Sequence[str]) -> None:
-    """The statement's first line is its headline, which goes wherever the numbers go."""
-    write_text(folder / "tables.md", markdown(tables, statement))
-    write_text(folder / "tables.tex", _latex(tables, statement))
-    rows = [_csv_row(table, cell, statement[0]) for table in tables for cell in table.cells]
-    write_rows(folder / "tables.csv", list(rows[0]), rows)
-    _plot(tables, statement[0], folder / "tables.png")
+def write_all(folder: Path, title: str, tables: Sequence[Table], statement: Sequence[str]) -> str:
+    """Returns the Markdown. The statement's first line is its headline, which goes wherever the numbers go."""
+    text = _markdown(title, tables, statement)
+    if console.is_main_process():
+        write_text(folder / "tables.md", text)
+        write_text(folder / "tables.tex", _latex(tables, statement))
+        rows = [_csv_row(table, cell, folder, statement[0]) for table in tables for cell in table.cells]
+        write_rows(folder / "tables.csv", list(rows[0]), rows)
+        _plot(tables, statement[0], folder / "tables.png")
+    console.note(f"\nWrote tables.md, .csv, .tex and .png in {folder}")
+    return text

@@ -1,31 +1,18 @@
-"""`reproduce`: fill the plan's tables, and write them out."""
+"""`reproduce`: the papers' tables as a plan of runs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from semtasks import console
 from semtasks.data.options import PathName
 from semtasks.data.writing import check_creatable
-from semtasks.encoders.processes import joined
-from semtasks.errors import InputError, first_line
-from semtasks.experiments.cells import Cell, Table
+from semtasks.errors import InputError, SemtasksError, first_line
+from semtasks.experiments import filling, forecast
 from semtasks.experiments.datasets import Datasets
-from semtasks.experiments.plan import Plan, Profile, RowSpec, TableSpec, run_specs
-
-if TYPE_CHECKING:
-    from semtasks.experiments.planned_runs import PlannedRuns
-
-
-@dataclass(frozen=True)
-class Reproduction:
-    path: Path
-    """The folder of tables.md, tables.csv, tables.tex and tables.png."""
-    text: str
-    """The tables as Markdown; for a dry run, the list of runs."""
-    not_run: int
-    """The cells that have no figure."""
+from semtasks.experiments.jobs import Job, Setup
+from semtasks.experiments.plan import Plan, Profile, RowSpec, RunSpec, TableSpec, run_specs
+from semtasks.experiments.tables import Cell, Results, Table
+from semtasks.training.corpus import Sources
 
 
 def reproduce(
@@ -33,57 +20,52 @@ def reproduce(
     profile: PathName | None = None,
     only: str | Sequence[str] = (),
     dry_run: bool = False,
+    estimate: bool = False,
     seeds: int = 1,
     out: PathName = "results",
     data_dir: PathName = "data",
     data: Mapping[str, PathName] | None = None,
+    keep_weights: str = "all",
     device: str = "auto",
     precision: str = "auto",
-) -> Reproduction:
+) -> Results:
     """Train and score what the papers' tables need. A cell that fails is marked, and the others go on."""
     if seeds < 1:
         raise InputError("--seeds must be 1 or more")
-    plan = Plan.load()
-    specs = plan.select([only] if isinstance(only, str) else only)
-    chosen = Profile.load(profile or _default_profile(device))
+    setup, chosen = Setup(device, precision, keep_weights), Profile.load(profile or _default_profile(device))
+    plan = Plan.load().including(chosen.tables)
+    asked = plan.select(([only] if isinstance(only, str) else only) or chosen.default)
     console.note(f"Profile {chosen.name}: {chosen.description}.")
     folder = Path(out) / chosen.name
     check_creatable(folder.resolve())
-    datasets = Datasets(plan, chosen, data or {}, Path(data_dir), folder / "data")
-    users = {run: list[str]() for table in specs for row in table.rows for run in run_specs(table, row, chosen, seeds)}
-    if dry_run:
-        for table in specs:
-            for run in {run for row in table.rows for run in run_specs(table, row, chosen, seeds)}:
-                users[run].append(table.name)
-        lines = [f"{number}. {run} [{', '.join(names)}]" for number, (run, names) in enumerate(users.items(), 1)]
-        return Reproduction(folder, "\n".join(lines), 0)
+    datasets = Datasets(plan, chosen, data or {}, Path(data_dir), folder / "data", device)
+    if dry_run and not estimate:
+        users: dict[RunSpec, dict[str, None]] = {}
+        for spec, row in asked:
+            for run in run_specs(spec, row, chosen, seeds):
+                users.setdefault(run, {})[spec.name] = None
+        return Results(folder, forecast.numbered([f"{run} [{', '.join(by)}]" for run, by in users.items()]), 0)
 
-    from semtasks.encoders.runtime import Runtime, claim_device
+    where, planner = filling.device_name(setup), _Planner(chosen, datasets, folder, seeds, estimate)
+    rows = {(spec.name, row.label): planner.cells(spec, row, asked_for=True) for spec, row in asked}
+    cells = [cell for row in rows.values() for cell in row]
+    if estimate:
+        return Results(folder, forecast.estimated(cells, setup), 0)
+    tables = [planner.table(spec, rows) for spec in plan.tables if any(spec is other for other, _ in asked)]
+    not_run = filling.fill(tables, cells, setup, folder)
+
     from semtasks.experiments import rendering
-    from semtasks.experiments.planned_runs import PlannedRuns
 
-    with joined() as processes:
-        where = Runtime.for_training(claim_device(device, processes), precision, processes, release_1=False).where
-    console.note(f"The tables need {len(users)} run(s); finished ones are skipped.")
-    planned = PlannedRuns(chosen, datasets, folder, device, precision)
-    tables = [Table(table, [_fill(table, row, chosen, seeds, planned) for row in table.rows]) for table in specs]
-    spread = "95% intervals of one seed" if seeds == 1 else f"the mean and standard deviation of {seeds} seeds"
+    made = dict.fromkeys(job.label for cell in cells if cell.scores for job in cell.jobs)
     statement = [
-        f"Profile {chosen.name}: {chosen.description}. Ours: {spread}, on {where}."
+        f"Profile {chosen.name}: {chosen.description}. Ours is {rendering.spread_words(seeds)}, on {where}."
         + " Some data is not the paper's, so the figures are not the same measurement." * bool(data),
         *(f"{name}: {dataset.statement}" for name, dataset in datasets.used.items()),
-        *(f"{name}, back-translated: {how}" for name, how in planned.translations.items()),
-        *(
-            f"{'Tiny stand-in for ' * chosen.stand_ins}{run}"
-            for run, found in planned.outcomes.items()
-            if not isinstance(found, Exception)
-        ),
+        *(f"{'Tiny stand-in for ' * chosen.stand_ins}{run}" for run in made),
     ]
-    if console.is_main_process():
-        rendering.write_all(folder, tables, statement)
-    console.note(f"\nWrote tables.md, .csv, .tex and .png in {folder}")
-    failed = sum(bool(cell.reason) for table in tables for cell in table.cells)
-    return Reproduction(folder, rendering.markdown(tables, statement), failed)
+    return Results(
+        folder, rendering.write_all(folder, "Results beside the published figures", tables, statement), not_run
+    )
 
 
 def _default_profile(device: str) -> str:
@@ -94,20 +76,43 @@ def _default_profile(device: str) -> str:
     return "paper" if gpu else "cpu"
 
 
-def _fill(table: TableSpec, row: RowSpec, profile: Profile, seeds: int, planned: "PlannedRuns") -> list[Cell]:
-    runs, unit = run_specs(table, row, profile, seeds), 100 if table.task == "mc" else 1
-    model = "tiny stand-in" if profile.stand_ins else Path(runs[0].settings.model).name
-    cells = []
-    for (column, data), paper in zip(table.columns.items(), row.paper, strict=True):
-        cell = Cell(row.label, column, paper, model, runs[0].train, data)
-        try:
-            scores = [planned.score(run, data, row.epoch) for run in runs]
-        except Exception as error:  # a night's other runs should not be lost to this one, whatever the cause
-            cell.reason = first_line(error)
-            console.warn(f"{table.name}, {row.label}, {column} was not run: {cell.reason}")
-        else:
-            interval = scores[0][1]
-            cell.scores = [value * unit for value, _ in scores]
-            cell.ci95 = interval and (interval[0] * unit, interval[1] * unit)
-        cells.append(cell)
-    return cells
+class _Planner:
+    def __init__(self, profile: Profile, datasets: Datasets, folder: Path, seeds: int, estimate: bool) -> None:
+        self._profile, self._datasets, self._folder = profile, datasets, folder
+        self._seeds, self._estimate = seeds, estimate
+
+    def table(self, spec: TableSpec, asked: Mapping[tuple[str, str], list[Cell]]) -> Table:
+        rows = [asked.get((spec.name, row.label)) or self.cells(spec, row, asked_for=False) for row in spec.rows]
+        return Table(spec.name, spec.title or spec.name, spec.note, spec.task, rows, bool(spec.grid), spec.task == "mc")
+
+    def cells(self, table: TableSpec, row: RowSpec, *, asked_for: bool) -> list[Cell]:
+        runs, cells = run_specs(table, row, self._profile, self._seeds), []
+        model = "tiny stand-in" if self._profile.stand_ins else Path(runs[0].settings.model).name
+        for at, (column, data) in enumerate(table.columns.items()):
+            cell = Cell(row.label, column, model, runs[0].train, data, row.paper[at] if row.paper else None)
+            cells.append(cell)
+            if not asked_for:
+                cell.reason = f"not asked for; --only {table.name} runs every row"
+                continue
+            try:
+                cell.gold, cell.epoch = self._datasets[data].path, row.epoch
+                cell.seeds = [[self._job(run)] for run in runs]
+            except (SemtasksError, OSError) as error:
+                cell.reason = first_line(error)
+                console.warn(f"{table.name}, {row.label}, {column} was not run: {cell.reason}")
+        return cells
+
+    def _job(self, spec: RunSpec) -> Job:
+        datasets, settings = self._datasets, spec.settings
+        train, also = [datasets[spec.train].path], [datasets[name].path for name in spec.also]
+        dev = datasets[spec.dev].path if spec.dev else None
+        if spec.backtranslate:
+            train.append(datasets.backtranslated(spec.train, pretend=self._estimate))
+        name = spec.folder_name([path.name for path in (*train, *also, *([dev] if dev else []))])
+        if self._profile.stand_ins:
+            from semtasks.experiments.stand_ins import stand_in_for
+
+            fields = [field for field in ("model", "rerank_model") if hasattr(settings, field)]
+            tiny = {field: stand_in_for(getattr(settings, field), self._folder / "models") for field in fields}
+            settings = settings.model_copy(update=tiny)
+        return Job(self._folder / "runs" / name, str(spec), settings, Sources(train, dev, also))

@@ -1,6 +1,7 @@
 """The rows that a run trains on and is scored on."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from semtasks import console
 from semtasks.data import direction, ids
@@ -9,7 +10,7 @@ from semtasks.data.options import PathName, ReadOptions
 from semtasks.data.quality import Survey
 from semtasks.data.reading import DataFile
 from semtasks.data.records import Record, article_hash
-from semtasks.data.splitting import all_keys, hold_out, overlap_warning
+from semtasks.data.splitting import Fold, all_keys, hold_out, overlap_warning
 from semtasks.errors import InputError
 from semtasks.run.record import DataUsed
 from semtasks.run.settings import Settings
@@ -36,26 +37,36 @@ class Corpus:
         }
 
 
-def read_corpus(
-    settings: Settings,
-    train: list[PathName],
-    dev: PathName | None,
-    also: list[PathName],
-    options: ReadOptions,
-) -> Corpus:
+@dataclass(frozen=True)
+class Sources:
+    """Where a run's rows come from."""
+
+    train: Sequence[PathName]
+    dev: PathName | None = None
+    also: Sequence[PathName] = ()
+    read: ReadOptions = field(default_factory=ReadOptions)
+    fold: Fold | None = None
+    """Without `dev`, the rows to hold out, whatever `seed` and `limit` are."""
+
+    @property
+    def files(self) -> list[PathName]:
+        return [*self.train, *self.also, *filter(None, (self.dev, self.read.texts, self.read.articles))]
+
+
+def read_corpus(settings: Settings, sources: Sources) -> Corpus:
     def read(path: PathName, training: bool = False) -> list[Record]:
-        file = DataFile(path, options).expect(settings.task, f"train-{settings.task}")
+        file = DataFile(path, sources.read).expect(settings.task, f"train-{settings.task}")
         records = read_gold(file, settings.score_scale, training=training).records
         upside_down = direction.upside_down_warning(records, settings.score_scale)
         for warning in filter(None, [*Survey(records).warnings(), upside_down]):
             console.warn(warning)
         return records
 
-    if not train:
+    if not sources.train:
         raise InputError("give --train FILE")
     if settings.task == "sim":
         console.note(direction.statement(settings.score_scale))
-    rows = [record for path in train for record in read(path, training=True)]
+    rows = [record for path in sources.train for record in read(path, training=True)]
     translated = [record for record in rows if record.sources]
     originals = [record for record in rows if not record.sources]
     if not originals:
@@ -65,16 +76,19 @@ def read_corpus(
         originals = ids.qualified(originals)
     if _ids_repeat([*originals, *translated]):
         translated = ids.qualified(translated)
+    held_out: list[Record] = []
+    if sources.fold and sources.dev is None:
+        originals, held_out = sources.fold.split(originals)
     if settings.limit and settings.limit < len(originals):
         originals = originals[: settings.limit]
         kept = {article_hash(text) for record in originals for text in record.texts}
         translated = [record for record in translated if kept.issuperset(record.sources)]
-    if dev is None:
+    if sources.dev is not None:
+        held_out = read(sources.dev)
+    elif not held_out:
         originals, held_out = hold_out(originals, settings.seed)
         console.note(f"No --dev: holding out {len(held_out):,} of the training rows.")
-    else:
-        held_out = read(dev)
-    corpus = Corpus(originals, held_out, {str(path): read(path) for path in also})
+    corpus = Corpus(originals, held_out, {str(path): read(path) for path in sources.also})
     scored = [corpus.dev, *corpus.also.values()]
     unseen = set().union(*map(all_keys, scored))
     safe = [record for record in translated if not record.article_keys & unseen]

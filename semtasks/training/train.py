@@ -14,7 +14,7 @@ from semtasks.run import ready
 from semtasks.run.folder import Run, RunFolder
 from semtasks.run.settings import TaskSettings
 from semtasks.training import lifecycle
-from semtasks.training.corpus import read_corpus
+from semtasks.training.corpus import Sources, read_corpus
 from semtasks.training.options import TrainOptions
 
 _MEMORY_REMEDY = (
@@ -40,7 +40,8 @@ def train_mc(
 ) -> Run:
     """Fine-tune on multiple-choice questions. `settings`, such as `model` or `epochs`, beat the recipe's."""
     chosen = choose_settings("mc", recipe, settings, out if resume else None)
-    return run(chosen, train, dev, also_score, out, resume, overwrite, device, precision, read, options)
+    sources = Sources(as_list(train), dev, as_list(also_score), read or ReadOptions())
+    return run(chosen, sources, out, resume, overwrite, device, precision, options)
 
 
 def train_sim(
@@ -60,7 +61,8 @@ def train_sim(
 ) -> Run:
     """Fine-tune on article pairs. `settings`, such as `model` or `epochs`, beat the recipe's."""
     chosen = choose_settings("sim", recipe, settings, out if resume else None)
-    return run(chosen, train, dev, also_score, out, resume, overwrite, device, precision, read, options)
+    sources = Sources(as_list(train), dev, as_list(also_score), read or ReadOptions())
+    return run(chosen, sources, out, resume, overwrite, device, precision, options)
 
 
 def choose_settings(
@@ -92,26 +94,22 @@ def _parent(model: str, resumed: PathName | None) -> RunFolder | None:
 
 def run(
     settings: TaskSettings,
-    train: Paths,
-    dev: PathName | None,
-    also_score: Paths,
+    sources: Sources,
     out: PathName,
     resume: bool,
     overwrite: bool,
     device: str,
     precision: str,
-    read: ReadOptions | None,
     options: TrainOptions | None,
 ) -> Run:
     if resume and overwrite:
         raise InputError("--resume continues a run and --overwrite replaces it: give one of them")
-    folder, main, read = RunFolder(out), console.is_main_process(), read or ReadOptions()
+    folder, main = RunFolder(out), console.is_main_process()
     with joined() as processes:
         if main:
             folder.check_usable(replace=resume or overwrite)
-        files = [*as_list(train), *as_list(dev), *as_list(also_score), *as_list(read.texts), *as_list(read.articles)]
-        _protect(folder, [*files, settings.model])
-        corpus = read_corpus(settings, as_list(train), dev, as_list(also_score), read)
+        _protect(folder, [*sources.files, settings.model])
+        corpus = read_corpus(settings, sources)
         settings = complete(settings)
         with folder.locked() if main else nullcontext():
             if main:  # again, since another job may have finished meanwhile

@@ -23,6 +23,7 @@ import semtasks
         (["predict", "absent.csv", "--model", "mbert", "--out", "p.csv"], 2),
         (["evaluate", PAIRS, "--predictions", PAIRS], 0),
         (["data", "check", PAIRS], 0),
+        (["runs", ROOT / "tests/stored/runs-1"], 0),
     ],
 )
 def test_what_needs_no_model_imports_neither_torch_nor_pandas(tmp_path, arguments, status):
@@ -78,4 +79,4 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
         "semtasks.reproduce(profile='cpu', dry_run=True); print(sum(semtasks.data_check(file).n for file in files))"
     )
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True) == "86\n"
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True) == "110\n"

@@ -23,6 +23,8 @@ def test_the_smoke_profile_fills_every_cell_and_trains_nothing_twice(cli, tmp_pa
     # Subtask 1: 6, and 4 more markers; subtask 2: 7; pairs: 6; our recipes: 4.
     assert len(listed) == 27
     assert done.err.count("Training ") <= 27  # here both subtasks have the same rows, which makes more runs identical
+    listed = {run["path"]: run for run in semtasks.runs(tmp_path)}
+    assert {str(tmp_path / "smoke" / cell["run"]) for cell in cells} == set(listed)
     for name in ("tables.md", "tables.tex"):
         text = (tmp_path / "smoke" / name).read_text()
         assert "meaningless" in text and "unconfirmed" in text and "87.69" in text
@@ -53,9 +55,39 @@ def test_a_failed_cell_is_marked_and_the_rest_goes_on(cli, tiny, tmp_path):
     assert "±" in done.out and "supplied in place of the official" in done.out
 
 
+OWN_TABLE = "[[tables]]\nname = 'mine'\ntask = 'sim'\ntrain = 'news-train'\ncolumns = { Test = 'news-test' }\n"
+
+
+def test_a_profile_adds_a_table_and_chooses_the_rows_to_run(tmp_path):
+    (tmp_path / "p.toml").write_text(
+        'description = "a test"\nstand_ins = true\ndefault = ["mine:lr=0.01", "mine:lr=0.001"]\n'
+        f"[settings.sim-paper]\nmax_length = 32\nepochs = 1\n{OWN_TABLE}grid = {{ lr = [0.001, 0.01, 0.1] }}"
+    )
+    how = {"profile": tmp_path / "p.toml", "out": tmp_path, "keep_weights": "none"}
+    assert ["lr=0.01" in line for line in semtasks.reproduce(dry_run=True, **how).text.splitlines()] == [True, False]
+    assert semtasks.reproduce(**how).not_run == 0
+    *ran, left = rows_of(tmp_path / "p/tables.csv")
+    assert "best" in {cell["verdict"] for cell in ran} and "not asked for" in left["not_run"]
+    assert not list(tmp_path.glob("p/runs/*/model"))
+    estimate = semtasks.reproduce(only="mine", estimate=True, **how).text
+    assert estimate.count("finished") == 2 and "1 run(s) will take" in estimate
+
+
+def test_the_first_papers_grid_is_a_plan_that_runs_only_on_request():
+    def listed(only):
+        return semtasks.reproduce(profile="paper", only=only, dry_run=True).text.splitlines()
+
+    assert len(listed("mc-2")) == 2 * 2 * 5
+    assert not [line for line in listed("mc") if "mc-2" in line]
+
+
 @pytest.mark.parametrize(
     ("content", "complaint"),
     [
+        ("default = ['sim-3:BART']", "in default, sim-3: the row 'BART' is not one of BERT"),
+        (OWN_TABLE + "grid = { rl = [1] }", "in the table mine, row 'rl=1': there is no setting 'rl'"),
+        (OWN_TABLE.replace("news-test", "task1-dev") + "grid = { lr = [1] }", "'task1-dev' is not one of news-train"),
+        (OWN_TABLE, "needs a grid or rows"),
         ("[settings.mc_paper]\nepochs = 1", "'mc_paper' is not one of mc-paper, mc-fast"),
         ("[settings.sim-fast]\nepoch = 1", r"in \[settings.sim-fast\], there is no setting 'epoch'"),
         ("[rows]\ntrian = 10", "'trian' is not one of train"),

@@ -26,12 +26,12 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import semtasks
-from semtasks import InputError, ReadOptions, TrainOptions
+from semtasks import InputError, TrainOptions
 from semtasks.data.records import Article, Pair, article_hash
 from semtasks.data.splitting import article_groups, hold_out
 from semtasks.heads.recipes import complete
 from semtasks.run.folder import RunFolder
-from semtasks.training.corpus import read_corpus
+from semtasks.training.corpus import Sources, read_corpus
 from semtasks.training.schedule import Schedule
 from semtasks.training.train import choose_settings
 
@@ -121,10 +121,10 @@ def test_a_tenth_is_held_out_and_its_translations_are_not_trained_on(tmp_path):
     rows = [question(article=f"article {n}") for n in range(100)]
     translated = [row | {"article": row["article"] + "!", "source_hash": article_hash(row["article"])} for row in rows]
     files = [save(tmp_path / "a.jsonl", rows), save(tmp_path / "b.jsonl", translated)]
-    corpus = read_corpus(choose_settings("mc", None, {}), files, None, [], ReadOptions())
+    corpus = read_corpus(choose_settings("mc", None, {}), Sources(files))
     assert (len(corpus.train), len(corpus.dev)) == (180, 10)
     assert not {q.article.rstrip("!") for q in corpus.train} & {q.article for q in corpus.dev}
-    assert len(read_corpus(choose_settings("mc", None, {"limit": 50}), files, None, [], ReadOptions()).train) == 90
+    assert len(read_corpus(choose_settings("mc", None, {"limit": 50}), Sources(files)).train) == 90
 
 
 @pytest.mark.parametrize("keep", ["best", "last"])
@@ -219,7 +219,7 @@ def test_warnings_about_the_cosine_loss_and_english_only_models(train, capsys, t
         (untagged, "bert", True),
         (PAIRS, "M-BERT", False),
     ):
-        read_corpus(choose_settings("sim", None, {"model": model}), [path], None, [], ReadOptions())
+        read_corpus(choose_settings("sim", None, {"model": model}), Sources([path]))
         assert ("English-only" in capsys.readouterr().err) == warned
 
 
