@@ -16,7 +16,7 @@ from semtasks.encoders.processes import Processes
 from semtasks.heads.base import Example, Head
 from semtasks.run.settings import Settings
 
-_BASE_SIZE = 768 * 12
+_BASE_SIZE, _BASE_TOKENS = 768 * 12, 2560
 
 
 class Schedule:
@@ -92,6 +92,6 @@ def automatic_accumulation(head: Head, sizes: np.ndarray) -> int:
     else:
         # Each part adds a whole gradient to the last, so larger ones are quicker, where their activations stay small.
         small = head.configuration.hidden_size * head.configuration.num_hidden_layers <= _BASE_SIZE
-        fit = round(runtime.tokens_at_once * (2 if small else 1) / sizes.mean())
+        fit = round(max(runtime.tokens_at_once, _BASE_TOKENS * small) / sizes.mean())
     share = math.ceil(min(head.settings.batch_size, len(sizes)) / runtime.processes.count)
     return math.ceil(share / max(fit, 1))
