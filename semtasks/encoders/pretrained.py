@@ -129,7 +129,10 @@ class Pretrained:
     def model(self, kind: AutoModel, config: PreTrainedConfig) -> tuple[PreTrainedModel, set[str]]:
         """The model in float32, and the names of its pooler's and task head's weights that the checkpoint lacks."""
         options = {"output_loading_info": True, "ignore_mismatched_sizes": True, "use_kernels": False}
-        opener = partial(_WeightsFile, map_vocabulary=self.map_vocabulary)
+        # Granite R2's table is stored in bfloat16, and its adapter converts the rows that it looks up.
+        tables: list[torch.Tensor] = []
+        as_stored = self.map_vocabulary and kind is transformers.AutoModel and config.model_type == "modernbert"
+        opener = partial(_WeightsFile, map_vocabulary=self.map_vocabulary, set_aside=tables if as_stored else None)
         release_freed_memory()
         with _PATCHING, patch("transformers.modeling_utils.safe_open", opener):
             loaded = self._load(kind, config=config, dtype=torch.float32, **options)
@@ -142,6 +145,8 @@ class Pretrained:
                 f"the checkpoint {self.name} lacks {len(lacking):,} of its encoder's {len(needed):,} weights, or has "
                 f"them in other shapes: {listing(lacking, 3)}. Download or save it again"
             )
+        for table in tables:
+            model.get_input_embeddings().weight = torch.nn.Parameter(table, requires_grad=False)
         # The last digit of a product depends on where its weights lie in memory. torch aligns its own copies alike.
         looked_up = None if model.get_output_embeddings() else model.get_input_embeddings().weight
         for parameter in model.parameters():
@@ -181,7 +186,17 @@ class Pretrained:
 class _WeightsFile:
     """In place of `safe_open`. Mapped weights would go on reading their file, and take twice the memory once packed."""
 
-    def __init__(self, file: str, framework: str, *, map_vocabulary: bool, device: str = "cpu", **_: object) -> None:
+    def __init__(
+        self,
+        file: str,
+        framework: str,
+        *,
+        map_vocabulary: bool,
+        set_aside: list[torch.Tensor] | None,
+        device: str = "cpu",
+        **_: object,
+    ) -> None:
+        self._set_aside = set_aside
         self._read = safetensors.safe_open(file, framework, device, backend="pread")
         self._vocabulary = safetensors.safe_open(file, framework, device) if map_vocabulary else self._read
 
@@ -189,9 +204,12 @@ class _WeightsFile:
         return getattr(self._read, name)
 
     def get_slice(self, key: str) -> object:
-        return (
-            self._vocabulary if key.endswith(("word_embeddings.weight", "tok_embeddings.weight")) else self._read
-        ).get_slice(key)
+        if not key.endswith(("word_embeddings.weight", "tok_embeddings.weight")):
+            return self._read.get_slice(key)
+        if self._set_aside is None:
+            return self._vocabulary.get_slice(key)
+        self._set_aside.append(table := self._vocabulary.get_tensor(key))
+        return torch.zeros(()).expand(table.shape)  # it takes no memory
 
 
 def first_position(config: PreTrainedConfig) -> int:

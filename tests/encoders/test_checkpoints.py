@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from helpers import PAIRS, PAIRS_DEV, QUESTIONS, load_head, read, serve
+from helpers import PAIRS, PAIRS_DEV, QUESTIONS, load_head, predicted_numbers, read, rows_of, serve
 from safetensors.torch import load_file, save_file
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
@@ -180,3 +180,11 @@ def test_no_kernel_is_ever_asked_of_the_hub(tiny, tmp_path, monkeypatch):
     assert head.losses(head.encode(read(QUESTIONS)[:1])).isfinite().all()
     assert asked and not any(asked)
     assert head.encoder.model.config._attn_implementation == "sdpa"
+
+
+def test_a_table_left_in_its_half_precision_file_gives_the_same_scores(tiny, tmp_path):
+    folder = shutil.copytree(tiny("modernbert"), tmp_path / "half")
+    transformers.AutoModel.from_pretrained(folder).bfloat16().save_pretrained(folder)
+    whole = semtasks.load(folder, task="sim").predict(rows_of(PAIRS_DEV)).Overall.to_numpy()
+    mapped = predicted_numbers(semtasks.predict(PAIRS_DEV, model=folder, out=tmp_path / "p.csv"))[:, 0]
+    assert mapped == pytest.approx(whole, abs=1e-6) and len(set(whole)) > 5

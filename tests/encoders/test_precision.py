@@ -156,9 +156,16 @@ def test_every_head_stays_close_in_fewer_bits(tiny, architecture, name, precisio
     torch.testing.assert_close(found[1], found[0], atol=0.05, rtol=0.005)  # cloze sums up to a dozen pieces' scores
 
 
-@pytest.mark.parametrize("architecture", ["bert", "modernbert", "albert"])
+@needs_int8
+@pytest.mark.parametrize("architecture", ["bert", "albert", "modernbert"])
+def test_8_bits_stay_close_with_attention_in_bfloat16(tiny, bfloat16, architecture):
+    test_every_head_stays_close_in_fewer_bits(tiny, architecture, "cross", "int8")
+
+
+@pytest.mark.parametrize(("architecture", "onednn"), [("bert", 0), ("modernbert", 0), ("modernbert", 1), ("albert", 0)])
 @pytest.mark.parametrize("name", DEV)
-def test_bfloat16_gradients_point_where_float32s_do(tiny, architecture, name):
+def test_bfloat16_gradients_point_where_float32s_do(tiny, monkeypatch, architecture, onednn, name):
+    monkeypatch.setattr("semtasks.encoders.attention.prefers_onednn", lambda: onednn)
     gradients = []
     for precision in ("fp32", "bf16"):
         torch.manual_seed(0)
