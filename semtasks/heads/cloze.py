@@ -22,17 +22,17 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel, PreTrainedTokenizerFast
 
 from semtasks import console
-from semtasks.data.records import PLACEHOLDER, Question
+from semtasks.data.records import Question
 from semtasks.encoders.runtime import Runtime
-from semtasks.encoders.tokens import Ids, nearest
+from semtasks.encoders.tokens import Ids
 from semtasks.encoders.used_rows import look_up
 from semtasks.errors import InputError
 from semtasks.heads import first_fit
 from semtasks.heads.base import Example, all_inputs
-from semtasks.heads.choice import ChoiceHead, by_question
+from semtasks.heads.choice import by_question
+from semtasks.heads.gap import OTHER_HEAD, GapHead
 from semtasks.run.settings import QuestionSettings
 
-_OTHER_HEAD = "train the other head: semtasks train-mc --head classifier --train {} --out RUN"
 _RIDGE = 0.1
 _WORD = re.compile(r"\w+")
 
@@ -75,7 +75,7 @@ def _option_counts(examples: Sequence[Example[Gap]]) -> list[int]:
     return [len(example.detail.options) for example in examples]
 
 
-class ClozeHead(ChoiceHead[Gap]):
+class ClozeHead(GapHead[Gap]):
     settings_type = ClozeSettings
     settings: ClozeSettings
     untrained = MappingProxyType({"frequency_weight": 1.4})
@@ -87,7 +87,7 @@ class ClozeHead(ChoiceHead[Gap]):
     def _no_language_model(self) -> InputError:
         return InputError(
             f"{self.settings.model} has no language-model head, which --head cloze needs; "
-            f"use a masked LM such as roberta-base, or {_OTHER_HEAD.format('FILE')}"
+            f"use a masked LM such as roberta-base, or {OTHER_HEAD.format('FILE')}"
         )
 
     def build(self) -> PreTrainedModel:
@@ -105,25 +105,6 @@ class ClozeHead(ChoiceHead[Gap]):
         super().load(runtime)
         self._answers = self.own["answers"].tolist() if self.settings.answer_prior else []  # kept off the device
 
-    def _gap(self, record: Question) -> Gap:
-        parts = record.question.split(PLACEHOLDER)
-        if len(parts) != 2:
-            raise record.place.error(
-                f"--head cloze needs exactly one gap in a question, such as {PLACEHOLDER} or _, and this one does not; "
-                f"for such questions, {_OTHER_HEAD.format('FILE' if record.label is None else record.place.file)}"
-            )
-        # In RoBERTa's vocabulary, the space before a word is part of the word.
-        space = " " if parts[0] != parts[0].rstrip() else ""
-        before, after, *options = self.vocabulary.encode(
-            [parts[0].rstrip(), parts[1], *(space + option for option in record.options)]
-        )
-        return Gap(before, after, [pieces or [self.vocabulary.tokenizer.unk_token_id] for pieces in options])
-
-    def prompt_lengths(self, records: Sequence[Question]) -> list[tuple[int, int]]:
-        gaps = [self._gap(record) for record in records]
-        least = [gap.widths[-1] + self.vocabulary.overhead(2) for gap in gaps]
-        return [(size + len(gap.before) + len(gap.after), size) for gap, size in zip(gaps, least, strict=True)]
-
     def encode(self, records: Sequence[Question]) -> list[Example[Gap]]:
         return self._encode(records, self.settings.max_length)
 
@@ -140,9 +121,7 @@ class ClozeHead(ChoiceHead[Gap]):
         examples = []
         for record, article in zip(records, vocabulary.encode([r.article for r in records], room), strict=True):
             found = echoes(record) if self.settings.features else [()] * len(record.options)
-            gap = self._gap(record)
-            most = self.settings.max_length - vocabulary.overhead(2)  # `train_length` cuts only the article
-            gap = Gap(*nearest(gap.before, gap.after, most - gap.widths[-1]), gap.options, found)
+            gap = Gap(*self.parts(record, self.settings.max_length), found)  # `train_length` cuts only the article
             context = article[: max(room - len(gap.before) - gap.widths[-1] - len(gap.after), 0)]
             inputs = [vocabulary.join(gap.before + mask * width + gap.after, context) for width in gap.widths]
             examples.append(Example(inputs, self.target(record), gap))
