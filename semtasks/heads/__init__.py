@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 HEADS: dict[str, tuple[Task, str]] = {
     "classifier": ("mc", "classifier.ClassifierHead"),
     "cloze": ("mc", "cloze.ClozeHead"),
+    "detect": ("mc", "detect.DetectHead"),
     "cross": ("sim", "cross.CrossHead"),
     "bi": ("sim", "bi.BiHead"),
 }

@@ -16,8 +16,8 @@ class GapHead(ChoiceHead[Detail]):
         sides = record.question.split(PLACEHOLDER)
         if len(sides) != 2:
             raise record.place.error(
-                f"--head {self.settings.head} needs exactly one gap in a question, such as {PLACEHOLDER} or _, and this "
-                "one does not; for such questions, "
+                f"--head {self.settings.head} needs exactly one gap in a question, such as {PLACEHOLDER} or _, and "
+                "this one does not; for such questions, "
                 + OTHER_HEAD.format("FILE" if record.label is None else record.place.file)
             )
         # In RoBERTa's vocabulary, the space before a word is part of the word.
