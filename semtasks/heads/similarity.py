@@ -63,6 +63,12 @@ class SimilarityHead(Head[Pair, Detail]):
         lacking = sum(bool(np.isnan(example.target).any()) for example in examples)
         if lacking:
             console.warn(f"{lacking:,} pair(s) lack some of the six other scores; those targets are left out")
+        rates = [value for name, value in self.configuration.to_dict().items() if "dropout" in name]
+        if self.settings.r_drop and (self.keeps_vectors or not any(rates)):
+            console.warn(
+                "r_drop compares two draws of dropout, and this run has none, so it only doubles the cost; "
+                "add --set dropout=0.1, on an encoder that trains"
+            )
         if self.settings.loss == "cosine":
             console.warn(
                 "the cosine loss of a single output has almost no gradient, so the model will learn next to "

@@ -287,3 +287,9 @@ def test_features_find_what_is_shared_and_do_not_punish_other_scripts(tiny):
 
 def test_a_missing_article_gets_a_middling_score(tiny):
     assert predictions(load_head("bi", tiny()), [Pair("0", Article(), Article())]).tolist() == [2.5]
+
+
+@pytest.mark.parametrize(("dropout", "warned"), [(0.0, True), (0.1, False)])
+def test_r_drop_without_dropout_draws_a_warning(tiny, capsys, dropout, warned):
+    load_head("cross", tiny(), r_drop=1.0, dropout=dropout).fit([])
+    assert ("r_drop compares" in capsys.readouterr().err) == warned
