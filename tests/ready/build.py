@@ -6,12 +6,15 @@ from pathlib import Path
 
 import numpy as np
 import transformers
+from scipy.optimize import brentq
 
 import semtasks
 from semtasks import registry
 from semtasks.data.articles import ArticleFile
+from semtasks.data.records import Pair
 from semtasks.encoders import updates
 from semtasks.encoders.pretrained import Pretrained
+from semtasks.evaluation.metrics import show
 from semtasks.heads.alignment import Alignment
 from semtasks.heads.base import OWN_WEIGHTS
 from semtasks.run import ready
@@ -36,15 +39,30 @@ def pack(run, base, out, rank=RANK):
 
 
 def measure_alignment(model):
-    """Each language's mean cosine to the English originals, as a share of German's, which training has pairs of."""
-    entries, cosines = ArticleFile(HERE / "translations.jsonl").entries("text", "story"), {}
+    """The share at which a language's translations come out as German's do, which training has pairs of.
+
+    `group` goes by cosines, and the other commands by scores, which lose the shared words too. It is the mean of both.
+    """
+    entries, head = ArticleFile(HERE / "translations.jsonl").entries("text", "story"), model.heads[0]
     vectors = model.embed([entry.article.whole for entry in entries])
-    originals = {e.story: vector for e, vector in zip(entries, vectors, strict=True) if e.article.language == "en"}
-    for entry, vector in zip(entries, vectors, strict=True):
+    originals = {entry.story: at for at, entry in enumerate(entries) if entry.article.language == "en"}
+    pairs = {}
+    for at, entry in enumerate(entries):
         writing = Alignment({"scripts": 1}).writing(entry.article)
-        cosines.setdefault("scripts" if writing.isupper() else writing, []).append(vector @ originals[entry.story])
-    shares = {name: round(float(np.mean(found) / np.mean(cosines["de"])), 2) for name, found in cosines.items()}
-    return str(Alignment({name: share for name, share in shares.items() if share < 0.97}))
+        pairs.setdefault("scripts" if writing.isupper() else writing, []).append([at, originals[entry.story]])
+
+    def score(share, name):
+        head.alignment = Alignment({name: share})
+        records = [Pair("", entries[one].article, entries[other].article) for one, other in pairs[name]]
+        # Before the tanh, where one poor pair does not outweigh the rest.
+        return np.arctanh((head.score_embedded(records, vectors[pairs[name]]) - 2.5) / 1.6).mean()
+
+    def share(name):
+        cosines = [vectors[pairs[which]].prod(1).sum(1).mean() for which in (name, "de")]
+        return (cosines[0] / cosines[1] + brentq(lambda x: score(x, name) - score(1, "de"), 0.3, 1)) / 2
+
+    shares = {name: round(float(share(name)), 2) for name in pairs if score(1, name) > score(1, "de")}
+    return str(Alignment(shares))
 
 
 if __name__ == "__main__":
@@ -66,4 +84,4 @@ if __name__ == "__main__":
     score = semtasks.evaluate(files[2], model=out.path)
     record.epochs[-1].dev, record.epochs[-1].dev_ci95 = score.score, score.ci95
     record.write(out.record_file)
-    print(f"Wrote {out.path}: alignment {record.settings.alignment}; dev {score.to_dict()}")
+    print(f"Wrote {out.path}: alignment {record.settings.alignment}; dev Pearson {show(score.score, score.ci95)}")
