@@ -18,14 +18,16 @@ $(READY): pyproject.toml
 
 demo: $(READY)
 	$(BIN)/semtasks data sample --out demo
+	$(BIN)/semtasks group demo/articles.jsonl --out demo/stories.csv --report demo/stories.html
 	$(BIN)/semtasks train-mc --recipe fast --model roberta-base --train demo/questions_train.jsonl --out demo/mc --overwrite
 	$(BIN)/semtasks evaluate demo/questions_dev.jsonl --model demo/mc
 	$(BIN)/semtasks train-sim --recipe fast --train demo/pairs_train.csv --out demo/sim --overwrite
 	$(BIN)/semtasks evaluate demo/pairs_dev.csv --model demo/sim --report demo/report.html
 	@echo
 	@echo "Done. The samples are tiny, model-written and model-labelled, so these scores say little. Next:"
-	@echo "  open demo/report.html in a browser"
+	@echo "  open demo/stories.html and demo/report.html in a browser"
 	@echo "  source $(BIN)/activate"
+	@echo "  semtasks group YOUR_ARTICLES --out stories.csv --report stories.html"
 	@echo "  semtasks data check YOUR_FILE"
 	@echo "  semtasks train-sim --recipe fast --train YOUR_FILE --out runs/mine    # or train-mc"
 
