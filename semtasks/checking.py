@@ -4,8 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from semtasks.data import direction
+from semtasks.data.articles import ArticleFile, holds_articles
 from semtasks.data.gold import Gold
 from semtasks.data.options import PathName, ReadOptions
 from semtasks.data.quality import Survey
@@ -21,7 +23,7 @@ _NO_GAP = f"lack the single {PLACEHOLDER} that --head cloze needs (train-mc --he
 
 @dataclass(frozen=True)
 class DataCheck:
-    task: Task
+    task: Task | Literal["stories"]
     n: int
     """The rows usable for training."""
     skipped: int
@@ -40,6 +42,10 @@ class DataCheck:
         def counts(found: Mapping[str, object], between: str = ": ") -> str:
             return listing([f"{key}{between}{value}" for key, value in found.items()], 30)
 
+        columns = f"Columns: {counts(self.columns, '=')}"
+        languages = [f"Languages: {counts(self.languages)}"] if self.languages else []
+        if self.task == "stories":
+            return [f"Read: {self.n:,} articles", columns, *languages]
         cut = "give --max-length or --model to count it"
         if self.cut:
             cut = "{rows:,} rows, {token_share:.0%} of all tokens, at {max_length} tokens of {model}".format_map(
@@ -47,10 +53,10 @@ class DataCheck:
             )
         return [
             f"Read: {self.n:,} usable {TASK_NAMES[self.task]}, {self.skipped:,} skipped",
-            f"Columns: {counts(self.columns, '=')}",
+            columns,
             f"Labels: {counts(self.labels) or 'none'}",
             *([direction.statement(Scale.parse(self.scale))] if self.scale else []),
-            *([f"Languages: {counts(self.languages)}"] if self.languages else []),
+            *languages,
             f"Cut: {cut}",
         ]
 
@@ -66,8 +72,14 @@ def data_check(
     read: ReadOptions | None = None,
 ) -> DataCheck:
     """Read `file` as training would. With `model` or `max_length`, also count what is cut; that loads a tokenizer."""
-    data = DataFile(file, read)
     flags = {"model": model, "head": head, "max_length": max_length, "scale": scale}
+    try:
+        data = DataFile(file, read)
+    except InputError:
+        # Every flag is about training, so with one the file was meant as questions or pairs.
+        if dev or any(flags.values()) or not holds_articles(file, read):
+            raise
+        return _collection(ArticleFile(file, read))
     settings = choose_settings(data.task, None, flags)
     gold = Gold(data, data.labelled(settings.score_scale))
     everything = list(gold.records)
@@ -102,6 +114,22 @@ def data_check(
         cut=_cut(settings, records or everything) if model or max_length else None,
         scale=str(settings.score_scale) if data.task == "sim" else None,
         reader_warnings=len(data.notices.said),
+    )
+
+
+def _collection(file: ArticleFile) -> DataCheck:
+    entries = file.entries("text")
+    return DataCheck(
+        task="stories",
+        n=len(entries),
+        skipped=0,
+        warnings=file.notices.said,
+        skipped_rows={},
+        columns=file.columns,
+        labels={},
+        languages=dict(Counter(filter(None, (entry.article.language for entry in entries))).most_common()),
+        cut=None,
+        reader_warnings=len(file.notices.said),
     )
 
 

@@ -28,7 +28,7 @@ def fetch(
 @flags.reads_data
 def check(
     *,
-    file: Annotated[str, Argument(help="Questions or article pairs: a file, or a folder of files.")],
+    file: Annotated[str, Argument(help="Questions, pairs or single articles: a file, or a folder of files.")],
     dev: Annotated[str | None, Option(metavar="FILE", help="Also look for overlap with this file.")] = None,
     model: Annotated[
         str | None, Option(metavar="NAME", help="Count the tokens cut with this model's or run's tokenizer.")

@@ -48,11 +48,13 @@ class ArticleFile:
         self._columns, self._encoding = ArticleColumns(options.columns), options.encoding
         self._given = path
         self.path = path.path if isinstance(path, MemoryTable) else Path(path)
-        self._notices = Notices()
+        self.notices = Notices()
+        self.columns: dict[str, str] = {}
+        """The column that each field has been read from."""
 
     def entries(self, *needed: str) -> list[Entry]:
         """Every article, in order. Each must have a column for the `needed` fields."""
-        found, dates, notices = [], Dates(), self._notices
+        found, dates, notices = [], Dates(), self.notices
         first = None
         for place, row in self._rows():
             entry = self._entry(place, row, needed)
@@ -76,7 +78,7 @@ class ArticleFile:
     def articles(self) -> list[Article]:
         """The text alone, whatever is in the other columns."""
         found = [self._entry(place, row, ("text",)).article for place, row in self._rows()]
-        self._notices.end()
+        self.notices.end()
         return found
 
     def _entry(self, place: Place, row: Cells, needed: Sequence[str]) -> Entry:
@@ -85,22 +87,23 @@ class ArticleFile:
             raise place.error("this is a pair of articles; give single ones, or choose a side with --column text=NAME")
         layout.require(row, place, *needed)
         layout.check_twins(row, place)
+        self.columns |= layout.names
         if "text" in needed and "text" in layout.rivals:
-            self._notices.say(
+            self.notices.say(
                 f"{self.path}: the text was read from {quote(layout.names['text'])}, not from "
                 f"{listing(layout.rivals['text'])}; choose with --column text=NAME"
             )
         if not place.member:
             for name, column in self._columns.absent(row).items():
                 raise place.error(f"--column {name}={column}: there is no such column among {listing(list(row), 20)}")
-        ids.check_rounding(layout.get(row, "id"), place, self._notices)
+        ids.check_rounding(layout.get(row, "id"), place, self.notices)
         identifier, text, title, language, date, url, story = (
             cells.text(layout.get(row, name), place, name) for name in self._columns.fields["articles"]
         )
         if "text" in needed and not (text or title):
-            self._notices.count(place, "have no text")
+            self.notices.count(place, "have no text")
         elif "text" in needed and is_garbled(f"{title} {text}"):
-            self._notices.count(place, "have garbled text (decoded wrongly before it was saved)")
+            self.notices.count(place, "have garbled text (decoded wrongly before it was saved)")
         return Entry(identifier, Article(text, title, languages.code(language)), date, url, story, place)
 
     def _rows(self) -> Iterator[Row]:
@@ -114,11 +117,11 @@ class ArticleFile:
             yield from self._table(self.path)
 
     def _table(self, path: Path) -> Table:
-        return Table(path, self._columns, self._encoding, notices=self._notices)
+        return Table(path, self._columns, self._encoding, notices=self.notices)
 
     def _folder(self) -> Iterator[Row]:
         """A file of one article gives it its name as an id, with its folders only where names repeat."""
-        members = data_files(self.path, self._notices)
+        members = data_files(self.path, self.notices)
         names = Counter(Path(_without_suffix(member)).name for member in members)
         for member in members:
             path, name = self.path / member, Path(_without_suffix(member)).name
@@ -133,7 +136,7 @@ class ArticleFile:
                 yield Place(str(self.path), place.row, member), row | {"id": name} if alone else row
 
     def _whole(self, path: Path, place: Place, name: str) -> Row:
-        text = "".join(decoding.lines(path, decoding.detect_encoding(path, self._encoding, self._notices)))
+        text = "".join(decoding.lines(path, decoding.detect_encoding(path, self._encoding, self.notices)))
         return checked_size(place, {"id": name, "text": text})
 
 
@@ -160,6 +163,21 @@ def holds_stories(path: PathName, options: ReadOptions | None) -> bool:
         other = {*Columns({}).layout("mc", row).names, *Columns({}).layout("sim", row).names}
         nested = any(isinstance(cell, list | dict) and normalise(name) == "questions" for name, cell in row.items())
         return "story" in columns.layout("articles", row).names and not (nested or other & {"question", "text1"})
+    return False
+
+
+def holds_articles(path: PathName, options: ReadOptions | None) -> bool:
+    """Whether a file or folder has single articles, and no sign of being meant as questions or pairs."""
+    mapped = options.columns if options else {}
+    with suppress(InputError):
+        columns, first = ArticleColumns(mapped), Path(path)
+        if first.is_dir():
+            first /= data_files(first, _Unsaid())[0]
+            if _is_text(first) and not _first_layout(first, columns):
+                return True
+        row = _first_row(first, columns)
+        labelled = Columns({}).task(row) or "overall" in Columns({}).layout("sim", row).names
+        return "text" in columns.layout("articles", row).names and not labelled
     return False
 
 

@@ -5,7 +5,7 @@ import pandas
 import pytest
 from helpers import ARTICLES, PAIRS, SHARED, needs_real_data, rows_of, save
 
-from semtasks import InputError, ReadOptions
+from semtasks import InputError, ReadOptions, data_check
 from semtasks.data.articles import read_articles
 from semtasks.data.languages import written_in
 
@@ -115,3 +115,24 @@ def test_a_script_is_told_despite_latin_names():
         "42",
     ]
     assert list(map(written_in, texts)) == ["CJK", "CJK", "CYRILLIC", "LATIN", "LATIN"]
+
+
+def test_data_check_reports_a_collection(cli, tmp_path):
+    rows = [{"Body": "A flood.", "lang": "en"}, {"Body": "", "lang": "de"}, {"Body": "A fire.", "lang": "en"}]
+    path = tmp_path / "a.jsonl"
+    path.write_text("\n".join(map(json.dumps, rows)))
+    found = data_check(path)
+    assert (found.task, found.n, found.languages) == ("stories", 3, {"en": 2, "de": 1})
+    assert found.warnings == [f"{path}: 1 row(s) have no text: rows 2"]
+    assert "Read: 3 articles\nColumns: text=Body, lang=lang" in cli("data", "check", path).out
+    (tmp_path / "folder").mkdir()
+    for name in "ab":
+        (tmp_path / f"folder/{name}.txt").write_text(f"A title\n\nThe text of {name}, in one line.")
+    assert data_check(tmp_path / "folder").n == 2
+
+
+@pytest.mark.parametrize(("last", "flags"), [("label", {}), ("note", {"max_length": 64})])
+def test_data_check_does_not_take_misnamed_pairs_for_a_collection(tmp_path, last, flags):
+    (tmp_path / "p.csv").write_text(f"text,other,{last}\nA flood.,A fire.,4\n")
+    with pytest.raises(InputError, match=r"neither questions .* nor pairs"):
+        data_check(tmp_path / "p.csv", **flags)
