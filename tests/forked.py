@@ -19,7 +19,9 @@ def _main(arguments, environment, log, prepare):
     from semtasks.cli.app import main
 
     os.environ.update(environment)
+    # A background job or nohup may have left these ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     with Path(log).open("w") as file:
         for stream in (1, 2):
             os.dup2(file.fileno(), stream)

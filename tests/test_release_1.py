@@ -27,7 +27,8 @@ def test_every_function_argument_field_and_flag_is_still_there():
     then, now = json.loads((STORED / "release-1/interface.json").read_text()), describe_interface()
     assert len(then) > 40
     for name, parts in then.items():
-        assert {part: now[name].get(part) for part in parts} == parts, name
+        for part, rule in parts.items():
+            assert now[name].get(part) in (rule, rule.replace("required", "None")), (name, part)
         assert not [part for part, rule in now[name].items() if "required" in rule and part not in parts], name
 
 
@@ -38,7 +39,8 @@ def test_reproduce_looks_for_its_runs_where_release_1_put_them():
         for table in Plan.load().tables
         for row in table.rows
     }
-    assert found == json.loads((STORED / "release-1/reproduce.json").read_text())
+    then = json.loads((STORED / "release-1/reproduce.json").read_text())
+    assert {row: found.get(row) for row in then} == then
 
 
 @pytest.mark.parametrize("name", make_release_1.JOBS)

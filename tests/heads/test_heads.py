@@ -291,5 +291,6 @@ def test_a_missing_article_gets_a_middling_score(tiny):
 
 @pytest.mark.parametrize(("dropout", "warned"), [(0.0, True), (0.1, False)])
 def test_r_drop_without_dropout_draws_a_warning(tiny, capsys, dropout, warned):
-    load_head("cross", tiny(), r_drop=1.0, dropout=dropout).fit([])
+    head = load_head("cross", tiny(), r_drop=1.0, dropout=dropout)
+    head.fit(head.encode(read(PAIRS)[:2]))
     assert ("r_drop compares" in capsys.readouterr().err) == warned

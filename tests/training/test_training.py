@@ -149,6 +149,8 @@ def test_a_moved_run_predicts_exactly_what_it_did_in_training(runs, tmp_path, he
         "README.md",
         "model",
         "dev_predictions.csv",
+        "dev_gold.csv",
+        "losses.csv",
     }
 
 
