@@ -6,6 +6,7 @@ os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX512_CORE_VNNI"
 os.environ["GLOO_SOCKET_IFNAME"] = "lo"
 
+import gc
 import signal
 from types import SimpleNamespace
 
@@ -18,6 +19,12 @@ from semtasks.cli.app import main
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Every training run collects garbage, which would walk all of torch's and transformers' objects each time."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
