@@ -28,7 +28,7 @@ def seconds(turns):
 def show(work, against, ours, peer, rates=(), check=""):
     """A ratio is taken within each round, and the median over the rounds."""
     ratios = sorted(theirs.seconds / mine.seconds for mine, theirs in zip(ours, peer, strict=True))
-    cells = [work, against, *(f"{seconds(turns):.3g}" for turns in (ours, peer))]
+    cells = [work, against, *(f"{float(f'{seconds(turns):.3g}'):g}" for turns in (ours, peer))]
     cells += [f"{median(ratios):.2f}" + (f" ({ratios[0]:.2f} to {ratios[-1]:.2f})" if ratios[1:] else "")]
     cells += [f"{ours[-1].peak / 1e9:.2f}, {peer[-1].peak / 1e9:.2f}", ""]
     if rates:
