@@ -1,6 +1,7 @@
 """Linear layers in the forms that a processor computes fastest. Each can stand in for an `nn.Linear`."""
 
 import functools
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
@@ -26,6 +27,16 @@ def prefers_onednn() -> bool:
 
 def onednn_has_bfloat16() -> bool:
     return torch.backends.mkldnn.is_available() and bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
+def keep_few_kernels() -> None:
+    """For the rest of the process, if oneDNN has not run yet.
+
+    oneDNN and torch each keep their last 1,024 kernels, one for each shape. With no padding, a batch's number of rows
+    seldom returns, so all but one step's kernels only take memory.
+    """
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "32")
 
 
 def linear(layer: nn.Module, values: Tensor, activation: Activation | None = None, add: Tensor | None = None) -> Tensor:

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -214,3 +216,24 @@ def test_the_int8_flag_still_only_warns_where_there_are_no_kernels(runs, tmp_pat
     assert "--int8 is ignored" in capsys.readouterr().err
     with pytest.raises(InputError, match="no 8-bit kernels"):
         semtasks.load(runs("cross"), precision="int8")
+
+
+MANY_SHAPES = """
+import torch
+from semtasks.encoders import kernels, runtime
+
+runtime.claim_device("cpu")
+layer = kernels.OneDnnTrained(torch.nn.Linear(8, 8))
+for rows in range(2, 150):
+    layer(torch.ones(rows, 8))
+with torch.backends.mkldnn.verbose(torch.backends.mkldnn.VERBOSE_ON_CREATION):
+    layer(torch.ones(2, 8))
+"""
+
+
+@needs_onednn
+def test_a_command_lets_go_of_the_kernels_of_batches_long_past(monkeypatch):
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        monkeypatch.delenv(name, raising=False)
+    done = subprocess.run([sys.executable, "-c", MANY_SHAPES], capture_output=True, text=True, check=True, timeout=200)
+    assert "create:cache_miss,cpu,convolution" in done.stdout
