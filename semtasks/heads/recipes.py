@@ -16,11 +16,15 @@ from semtasks.run.settings import SHARED, Settings, TaskSettings
 Values = Mapping[str, object]
 S = TypeVar("S", bound=Settings)
 RECIPES = Path(__file__).parent.parent / "recipes"
+RECIPE_VERSIONS = (1,)
 _FLAGS = "model epochs batch_size lr max_length seed limit keep markers label_smoothing siamese rerank loss scale"
 
 
-def load_recipe(task: Task, recipe: PathName) -> dict[str, object]:
+def load_recipe(task: Task, recipe: PathName, version: int | None = None) -> dict[str, object]:
+    """With a `version` of 1, `fast` means `fast-1`, as a file's base too."""
     names = sorted(path.stem.removeprefix(f"{task}-") for path in RECIPES.glob(f"{task}-*.toml"))
+    if recipe in names and f"{recipe}-{version}" in names:
+        recipe = f"{recipe}-{version}"
     path = RECIPES / f"{task}-{recipe}.toml" if recipe in names else Path(recipe)
     if not path.is_file():
         raise InputError(f"--recipe {quote(recipe)} is neither a file nor one of {listing(names)}")
@@ -35,7 +39,7 @@ def load_recipe(task: Task, recipe: PathName) -> dict[str, object]:
     base = values.pop("base", "paper")
     check_choice(f"{path}: base", base, tuple(names))
     values = {name.replace("-", "_"): value for name, value in values.items()}
-    return _for_head(task, load_recipe(task, base), values.get("head")) | values
+    return _for_head(task, load_recipe(task, base, version), values.get("head")) | values
 
 
 def _for_head(task: Task, recipe: Values, head: object) -> dict[str, object]:

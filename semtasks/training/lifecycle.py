@@ -14,10 +14,14 @@ from semtasks.run.record import DataUsed, RunRecord
 from semtasks.run.settings import Settings
 
 
-def check_same(folder: RunFolder, earlier: RunRecord, settings: Settings, data: Mapping[str, DataUsed]) -> None:
-    before, now = complete(earlier.settings).model_dump(), settings.model_dump()
+def changed_settings(earlier: RunRecord, settings: Settings) -> list[str]:
+    before, now = complete(earlier.settings).model_dump(), complete(settings).model_dump()
     both = [name for name in now if name in before]
-    changes = [f"{name} was {before[name]!r} and is now {now[name]!r}" for name in both if before[name] != now[name]]
+    return [f"{name} was {before[name]!r} and is now {now[name]!r}" for name in both if before[name] != now[name]]
+
+
+def check_same(folder: RunFolder, earlier: RunRecord, settings: Settings, data: Mapping[str, DataUsed]) -> None:
+    changes = changed_settings(earlier, settings)
     if not changes:  # a changed limit or seed changes the rows too, which would only confuse
         for role in dict.fromkeys([*earlier.data, *data]):
             old, new = earlier.data.get(role), data.get(role)

@@ -9,9 +9,10 @@ from semtasks.data.options import PathName, Paths, ReadOptions, as_list
 from semtasks.data.records import TASK_NAMES, Task
 from semtasks.encoders.processes import joined
 from semtasks.errors import InputError, explaining_memory
-from semtasks.heads.recipes import complete, load_recipe, resolve
+from semtasks.heads.recipes import RECIPE_VERSIONS, complete, load_recipe, resolve
 from semtasks.run import ready
 from semtasks.run.folder import Run, RunFolder
+from semtasks.run.record import RunRecord
 from semtasks.run.settings import TaskSettings
 from semtasks.training import lifecycle
 from semtasks.training.corpus import Sources, read_corpus
@@ -68,10 +69,23 @@ def train_sim(
 def choose_settings(
     task: Task, recipe: PathName | None, flags: Mapping[str, object], resumed: PathName | None = None
 ) -> TaskSettings:
+    """A command that resumes a run reads its recipe in the version that the run began with."""
+    earlier = RunFolder(resumed).latest_record() if resumed and RunFolder(resumed).exists() else None
+    current = _combine(task, recipe, None, flags, earlier)
+    if earlier and lifecycle.changed_settings(earlier, current):
+        versions = [current, *(_combine(task, recipe, version, flags, earlier) for version in RECIPE_VERSIONS)]
+        # If none fits, the nearest makes the refusal name only what the user changed.
+        return min(versions, key=lambda settings: len(lifecycle.changed_settings(earlier, settings)))
+    return current
+
+
+def _combine(
+    task: Task, recipe: PathName | None, version: int | None, flags: Mapping[str, object], earlier: RunRecord | None
+) -> TaskSettings:
     """A run that is continued from brings its own settings, unless a recipe is named."""
     flags = {name: str(value) if isinstance(value, Path) else value for name, value in flags.items()}
-    base = load_recipe(task, recipe or "paper")
-    if flags.get("model") and (parent := _parent(str(flags["model"]), resumed)):
+    base = load_recipe(task, recipe or "paper", version)
+    if flags.get("model") and (parent := _parent(str(flags["model"]), earlier)):
         theirs = parent.finished_record().settings
         if parent.is_ready and str(flags["model"]) in ready.NAMES:
             flags["model"] = parent.path.name  # `news` may come to mean a later version
@@ -86,8 +100,8 @@ def choose_settings(
     return resolve(task, base, flags)
 
 
-def _parent(model: str, resumed: PathName | None) -> RunFolder | None:
-    if resumed and RunFolder(resumed).exists() and RunFolder(resumed).latest_record().from_release_1:
+def _parent(model: str, earlier: RunRecord | None) -> RunFolder | None:
+    if earlier and earlier.from_release_1:
         return RunFolder(model) if RunFolder(model).exists() else None  # it took RUN/model for a plain checkpoint
     return RunFolder.named(model)
 
