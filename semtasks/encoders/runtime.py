@@ -94,8 +94,7 @@ def claim_device(name: str, processes: Processes = ALONE) -> torch.device:
             console.note(f"Using 1 of {count} GPUs. For all: torchrun --nproc-per-node {count} -m semtasks ...")
     else:
         allocator.keep_freed_memory()
-        if not native_bfloat16():  # its attention has a kernel for each length, and lengths do return
-            kernels.keep_few_kernels()
+        kernels.keep_few_kernels()
     return device
 
 
