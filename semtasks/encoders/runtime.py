@@ -139,7 +139,9 @@ class Runtime:
         return cls(device, precision, processes)
 
     @classmethod
-    def for_training(cls, device: torch.device, precision: str, processes: Processes, *, release_1: bool) -> Self:
+    def for_training(
+        cls, device: torch.device, precision: str, processes: Processes, *, release_1: bool, allow_int8: bool = True
+    ) -> Self:
         if precision in PRECISIONS and not PRECISIONS[precision].trains:
             raise InputError(f"--precision {precision} is for predicting; train with another, and predict with this")
         runtime = cls.choose(device, precision, processes, release_1=release_1)
@@ -147,7 +149,7 @@ class Runtime:
             return runtime
         features = torch.cpu.get_capabilities()
         # With AMX, bfloat16 products are so quick that turning their inputs into bytes would cost more than it saves.
-        cheaper = precision == "auto" and features.get("avx2") and not features.get("amx_bf16")
+        cheaper = allow_int8 and precision == "auto" and features.get("avx2") and not features.get("amx_bf16")
         return replace(runtime, frozen="int8" if cheaper and runtime.has("int8") else runtime.precision)
 
     def has(self, precision: str) -> bool:

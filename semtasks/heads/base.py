@@ -68,6 +68,8 @@ class Head(nn.Module, ABC, Generic[R, Detail]):
     """The settings with which it scores before any training; None if it can't."""
     advice: ClassVar[str] = "Try more data, more --epochs, another --lr, or a larger --model."
     """What to try when a run ends near chance."""
+    learns_over_int8: ClassVar[bool] = True
+    """Whether frozen layers may run in 8 bits while it trains."""
     export_formats: ClassVar[tuple[str, ...]] = ()
     encoder: Encoder
 

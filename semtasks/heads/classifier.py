@@ -58,6 +58,7 @@ class ClassifierHead(ChoiceHead[int]):
         "This head starts from nothing and needs several hundred steps. Try more data or --epochs, another "
         "--seed, or --recipe fast, whose cloze head works at once."
     )
+    learns_over_int8 = False  # at first, a question's options differ by less than the rounding error
     export_formats = ("onnx",)
 
     def prepare(self, tokenizer: PreTrainedTokenizerFast) -> None:

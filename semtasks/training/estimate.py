@@ -55,8 +55,7 @@ class _Rates:
 
 class Estimator:
     def __init__(self, device: str, precision: str, options: TrainOptions) -> None:
-        self._runtime = Runtime.for_training(claim_device(device), precision, ALONE, release_1=False)
-        self._options = options
+        self._device, self._precision, self._options = claim_device(device), precision, options
         self._known: dict[str, _Rates] = {}
 
     def cost(self, settings: TaskSettings, sources: Sources, predicted: Sequence[Path]) -> Cost:
@@ -82,7 +81,10 @@ class Estimator:
         started, head = time.perf_counter(), open_head(settings)
         sample, scored = first_fit.spread(corpus.train, 3 * settings.batch_size), corpus.dev[:_SCORED_ROWS]
         head.check(sample + scored)
-        head.load(self._runtime)
+        runtime = Runtime.for_training(
+            self._device, self._precision, ALONE, release_1=False, allow_int8=head.learns_over_int8
+        )
+        head.load(runtime)
         if settings.train_layers is not None:
             head.encoder.freeze_below(settings.train_layers)
         if self._options.gradient_checkpointing:
@@ -100,7 +102,7 @@ class Estimator:
                 trained = sum(parameter.nbytes for parameter in head.parameters() if parameter.requires_grad)
         reranking = 0.0
         if settings.reranker:
-            reranker = Reranker(settings.reranker, self._runtime)
+            reranker = Reranker(settings.reranker, runtime)
             reranker.forms.pack()
             reranking = self._time(lambda: reranker.rerank(cast(list[Question], sample[:4]))) / len(sample[:4])
             weights += _bytes(reranker.encoder)
@@ -127,7 +129,7 @@ class Estimator:
         return new, self._time(lambda: step(1)) / rows if head.encoder.frozen_states else new
 
     def _time(self, work: Callable[[], object]) -> float:
-        device = self._runtime.device
+        device = self._device
         wait = (lambda: None) if device.type == "cpu" else torch.accelerator.synchronize
         wait()
         start = time.perf_counter()

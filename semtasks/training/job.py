@@ -48,7 +48,7 @@ def train(
     options: TrainOptions,
 ) -> None:
     """`earlier` is the record of the job being resumed."""
-    runtime = resuming.runtime(device, precision, processes, earlier)
+    runtime = resuming.runtime(settings.head, device, precision, processes, earlier)
     source, revision = resuming.source(settings.model, folder, earlier)
     head = open_head(settings, source)
     head.check(chain(*corpus.parts().values()))

@@ -7,14 +7,20 @@ from semtasks.encoders.pretrained import Pretrained
 from semtasks.encoders.processes import Processes
 from semtasks.encoders.runtime import Runtime, claim_device
 from semtasks.errors import InputError
+from semtasks.heads import head_class
 from semtasks.heads.base import revision_of, source_of
 from semtasks.run.folder import RunFolder
 from semtasks.run.record import RunRecord
 
 
-def runtime(device: str, precision: str, processes: Processes, earlier: RunRecord | None) -> Runtime:
-    release_1 = bool(earlier and earlier.from_release_1)
-    chosen = Runtime.for_training(claim_device(device, processes), precision, processes, release_1=release_1)
+def runtime(head: str, device: str, precision: str, processes: Processes, earlier: RunRecord | None) -> Runtime:
+    chosen = Runtime.for_training(
+        claim_device(device, processes),
+        precision,
+        processes,
+        release_1=bool(earlier and earlier.from_release_1),
+        allow_int8=head_class(head).learns_over_int8,
+    )
     if earlier is None:
         return chosen
     before = earlier.precision or Runtime.choose(chosen.device, "auto", release_1=True).precision
