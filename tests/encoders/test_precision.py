@@ -12,6 +12,8 @@ from helpers import (
     DEV,
     PAIRS,
     PAIRS_DEV,
+    QUESTIONS,
+    QUESTIONS_DEV,
     ROOT,
     load_head,
     loss_and_gradients,
@@ -28,6 +30,7 @@ from semtasks.encoders import int8, kernels, runtime
 from semtasks.encoders.forms import Forms
 from semtasks.encoders.processes import ALONE
 from semtasks.encoders.runtime import Runtime
+from semtasks.run.folder import RunFolder
 
 CPU = torch.device("cpu")
 needs_onednn = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
@@ -64,6 +67,16 @@ def test_auto_follows_the_processor(processor, name, features, precision, frozen
     assert str(Runtime(CPU)) == f"CPU in float32 with {'oneDNN' if onednn else 'MKL'}"
     assert Runtime.for_training(CPU, "fp32", ALONE, release_1=False).frozen == "fp32"
     assert Runtime.for_training(CPU, "auto", ALONE, release_1=True) == Runtime(CPU, "fp32", ALONE, None)
+
+
+@needs_int8
+@pytest.mark.parametrize(("head", "frozen"), [("cloze", "int8"), ("classifier", "fp32")])
+def test_only_a_head_that_learns_over_8_bits_gets_them(tiny, tmp_path, monkeypatch, head, frozen):
+    features = dict(torch.cpu.get_capabilities()) | {"avx2": True, "amx_bf16": False}
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: features)
+    settings = {"head": head, "model": tiny(), "train_layers": 1, "epochs": 1, "limit": 8, "max_length": 96}
+    run = semtasks.train_mc(train=QUESTIONS, dev=QUESTIONS_DEV, out=tmp_path / "run", device="cpu", **settings)
+    assert RunFolder(run.path).record().frozen_precision == frozen
 
 
 @pytest.mark.parametrize(("capability", "expected"), [((7, 5), "fp16"), ((9, 0), "bf16")])

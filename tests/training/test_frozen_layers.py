@@ -11,7 +11,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 
 import semtasks
 from semtasks import InputError
-from semtasks.encoders import attention, batching, forms, int8, kernels
+from semtasks.encoders import attention, batching, forms, kernels
 from semtasks.encoders.bert import Bert
 from semtasks.encoders.forms import Forms
 from semtasks.encoders.runtime import Runtime
@@ -85,17 +85,6 @@ def test_resuming_is_exact_in_every_precision(job, tmp_path, monkeypatch, reques
     assert [(e.loss, e.dev) for e in first.epochs] == [(e.loss, e.dev) for e in second.epochs]
     found = semtasks.predict(QUESTIONS_DEV, model=resumed, out=tmp_path / "p.csv", device="cpu")
     assert found.read_bytes() == (resumed / "dev_predictions.csv").read_bytes()
-
-
-@pytest.mark.parametrize(("head", "frozen"), [("cloze", "int8"), ("classifier", "fp32")])
-def test_only_a_head_that_learns_over_8_bits_gets_them(tiny, tmp_path, monkeypatch, head, frozen):
-    if not int8.available():
-        pytest.skip("this torch has no 8-bit kernels here")
-    features = dict(torch.cpu.get_capabilities()) | {"avx2": True, "amx_bf16": False}
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: features)
-    settings = {"head": head, "model": tiny(), "train_layers": 1, "epochs": 1, "limit": 8, "max_length": 96}
-    run = semtasks.train_mc(train=QUESTIONS, dev=QUESTIONS_DEV, out=tmp_path / "run", device="cpu", **settings)
-    assert RunFolder(run.path).record().frozen_precision == frozen
 
 
 def test_a_resumed_run_says_when_it_cannot_keep_its_precision(job, tmp_path, monkeypatch, capsys):
