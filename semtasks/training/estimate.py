@@ -129,8 +129,7 @@ class Estimator:
         return new, self._time(lambda: step(1)) / rows if head.encoder.frozen_states else new
 
     def _time(self, work: Callable[[], object]) -> float:
-        device = self._device
-        wait = (lambda: None) if device.type == "cpu" else torch.accelerator.synchronize
+        wait = (lambda: None) if self._device.type == "cpu" else torch.accelerator.synchronize
         wait()
         start = time.perf_counter()
         work()
