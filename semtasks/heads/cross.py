@@ -79,4 +79,7 @@ class CrossHead(SimilarityHead[None]):
 
 
 def _last_layer(model: PreTrainedModel) -> tuple[str, nn.Linear]:
-    return [(name, layer) for name, layer in model.named_modules() if isinstance(layer, nn.Linear)][-1]
+    """Some architectures, XLM-R among them, list their classifier before their encoder."""
+    encoder = set(model.base_model.modules())
+    outside = [(name, layer) for name, layer in model.named_modules() if layer not in encoder]
+    return [(name, layer) for name, layer in outside if isinstance(layer, nn.Linear)][-1]

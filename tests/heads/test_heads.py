@@ -19,7 +19,7 @@ from semtasks.heads.cloze import echoes
 from semtasks.heads.first_fit import minimise
 from semtasks.heads.similarity import cosine_loss, squared_error
 
-ARCHITECTURES = ["bert", "roberta", "electra", "albert", "modernbert"]
+ARCHITECTURES = ["bert", "roberta", "electra", "albert", "modernbert", "xlm-roberta", "camembert", "distilbert", "mpnet"]
 
 
 def predictions(head, records):
