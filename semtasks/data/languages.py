@@ -73,8 +73,11 @@ def of_pair(label: str) -> tuple[str, str, bool]:
 def detect(text: str) -> str:
     """The language that a text seems to be in. A few words are often not enough to tell."""
     import py3langid
+    from langcodes.data_dicts import MACROLANGUAGES
 
-    return code(py3langid.classify(text[:_OPENING])[0]) if any(map(str.isalpha, text[:_OPENING])) else ""
+    found = py3langid.classify(text[:_OPENING])[0] if any(map(str.isalpha, text[:_OPENING])) else ""
+    # It takes short Mandarin for Wu, so a variety without a two-letter code counts as its language.
+    return code(MACROLANGUAGES.get(found, found) if len(found) > 2 else found)
 
 
 def written_in(text: str) -> str:
