@@ -24,7 +24,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerFast
 from semtasks import console
 from semtasks.data.records import Question
 from semtasks.encoders.runtime import Runtime
-from semtasks.encoders.tokens import Ids
+from semtasks.encoders.tokens import Ids, Tokens
 from semtasks.encoders.used_rows import look_up
 from semtasks.errors import InputError
 from semtasks.heads import first_fit
@@ -42,6 +42,7 @@ class ClozeSettings(QuestionSettings):
     first_fit: int = Field(default=300, ge=3)
     frequency_weight: float = 0.0
     answer_prior: bool = False
+    one_text: bool = False
     train_length: int | None = Field(default=None, ge=8)
 
 
@@ -103,6 +104,7 @@ class ClozeHead(GapHead[Gap]):
 
     def load(self, runtime: Runtime) -> None:
         super().load(runtime)
+        self._line_break = self.vocabulary.encode(["\n"])[0]
         self._answers = self.own["answers"].tolist() if self.settings.answer_prior else []  # kept off the device
 
     def encode(self, records: Sequence[Question]) -> list[Example[Gap]]:
@@ -123,9 +125,16 @@ class ClozeHead(GapHead[Gap]):
             found = echoes(record) if self.settings.features else [()] * len(record.options)
             gap = Gap(*self.parts(record, self.settings.max_length), found)  # `train_length` cuts only the article
             context = article[: max(room - len(gap.before) - gap.widths[-1] - len(gap.after), 0)]
-            inputs = [vocabulary.join(gap.before + mask * width + gap.after, context) for width in gap.widths]
+            inputs = [self._join(gap.before + mask * width + gap.after, context) for width in gap.widths]
             examples.append(Example(inputs, self.target(record), gap))
         return examples
+
+    def _join(self, question: Ids, article: Ids) -> Tokens:
+        if not self.settings.one_text:
+            return self.vocabulary.join(question, article)
+        # A separator tells RoBERTa that another document begins. The line break takes no more room than one would.
+        spare = self.vocabulary.overhead(2) - self.vocabulary.overhead(1)
+        return self.vocabulary.join(question + self._line_break[:spare] + article)
 
     def _prior(self, option: Ids, gap: Gap) -> list[float]:
         if not self.settings.answer_prior:
