@@ -1,9 +1,10 @@
 """Embed each article once, and score a pair from the two vectors: symmetric, and useful untrained.
 
-    z = a (u . v - 0.5) + b + w . (features - their training means) + t . (u + v)
+    z = a (u . v - 0.5) + b + w . (features - their training means) + t . (u + v) + o
     score = 2.5 - 1.6 tanh(z / 2)
 
 u and v are the articles' unit vectors, seen from the training articles' mean if `centre` is set. t is `topics`.
+o is the offset of the language that both articles are in.
 `alignment` divides u . v by what a translation between the two languages keeps of it.
 Pairs across languages have their own w, and corrections to a and b. A feature that is no evidence adds nothing.
 """
@@ -31,7 +32,7 @@ from semtasks.encoders.pooling import Pooling
 from semtasks.encoders.pretrained import Pretrained, position_limit
 from semtasks.encoders.sentence_modules import read_pooling, write_pooling
 from semtasks.encoders.tokens import Tokens, head_and_tail
-from semtasks.heads import features, first_fit
+from semtasks.heads import features, first_fit, offsets
 from semtasks.heads.alignment import Alignment
 from semtasks.heads.base import Example, Exported, all_inputs
 from semtasks.heads.features import Rarity
@@ -55,6 +56,7 @@ class BiSettings(PairSettings):
     first_fit: int = Field(default=300, ge=3)
     centre: bool = False
     topics: bool = False
+    language_offsets: bool = False
     rarity: Rarity = "vocabulary"
     alignment: str | None = None
 
@@ -73,6 +75,7 @@ class Surface(NamedTuple):
     complete: bool
     kept: float = 1.0
     """The share of their cosine that the two languages keep."""
+    language: int = offsets.NONE
     across: bool = False
     features: np.ndarray = np.full(2 * len(features.NAMES), np.nan)
 
@@ -108,7 +111,8 @@ class BiHead(SimilarityHead[Surface]):
         self.pooling.requires_grad_(not self.keeps_vectors)
         # The columns are those of `_evidence`. The slope suits the sentence-transformers models' cosines.
         topics = self.pooling.size if self.settings.topics else 0
-        weights = torch.zeros(1 + len(ASPECTS), 4 + 2 * len(features.NAMES) + topics)
+        languages = offsets.COUNT * self.settings.language_offsets
+        weights = torch.zeros(1 + len(ASPECTS), 4 + 2 * len(features.NAMES) + topics + languages)
         weights[:, 0] = 6.0
         self.own["weights"] = nn.Parameter(weights)
         if self.settings.features:
@@ -146,6 +150,7 @@ class BiHead(SimilarityHead[Surface]):
         self.save_stock(folder)
         parts = ["the mapping of a cosine onto the scale", *["the word features"] * self.settings.features]
         parts += ["the topics"] * self.settings.topics + ["the languages' alignment"] * bool(self.settings.alignment)
+        parts += ["the languages' offsets"] * self.settings.language_offsets
         return self.exported("vectors", [f"It gives vectors, not scores. These stay behind: {', '.join(parts)}."])
 
     def _inputs(self, articles: Iterable[Article]) -> list[Tokens]:
@@ -164,10 +169,12 @@ class BiHead(SimilarityHead[Surface]):
     def _surface(self, record: Pair) -> Surface:
         complete = bool(self.text(record.first) and self.text(record.second))
         kept = self.alignment.between(*map(self.alignment.writing, (record.first, record.second)))
+        language = offsets.place(record) if complete and self.settings.language_offsets else offsets.NONE
         if not (complete and self.settings.features):
-            return Surface(complete, kept)
+            return Surface(complete, kept, language)
         first, second = map(self._profile, (record.first, record.second))
-        return Surface(True, kept, features.crosses_languages(first, second), features.compare(first, second).ravel())
+        across, shared = features.crosses_languages(first, second), features.compare(first, second).ravel()
+        return Surface(True, kept, language, across, shared)
 
     def _pooled(self, inputs: Sequence[Tokens]) -> Tensor:
         return self.pooling(self.encoder, inputs)
@@ -186,13 +193,15 @@ class BiHead(SimilarityHead[Surface]):
         return self._columns(self._compared(vectors), [example.detail for example in examples])
 
     def _columns(self, compared: Tensor, surfaces: Sequence[Surface]) -> Tensor:
-        complete, kept, across, found = map(self.floats, zip(*surfaces, strict=True))
+        complete, kept, _, across, found = map(self.floats, zip(*surfaces, strict=True))
         first, second = compared.unflatten(0, (-1, 2)).unbind(1)
         cosines = ((first * second).sum(1) / kept - 0.5) * complete
         columns = [torch.stack([cosines, torch.ones_like(cosines), cosines * across, across], 1)]
         columns.append((found - self.own.get("means", 0)).nan_to_num())
         if self.settings.topics:
             columns.append((first + second) * complete[:, None] * _TOPIC_SCALE)
+        if self.settings.language_offsets:
+            columns.append(self.floats(offsets.columns([surface.language for surface in surfaces])))
         return torch.cat(columns, 1)
 
     def _scores(self, evidence: Tensor) -> Tensor:
@@ -213,7 +222,10 @@ class BiHead(SimilarityHead[Surface]):
 
     @property
     def has_first_fit(self) -> bool:
-        return not self.restored and (self.settings.features or self.settings.centre or self.settings.topics)
+        settings = self.settings
+        return not self.restored and (
+            settings.features or settings.centre or settings.topics or settings.language_offsets
+        )
 
     @property
     def keeps_vectors(self) -> bool:

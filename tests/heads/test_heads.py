@@ -12,14 +12,24 @@ from helpers import PAIRS, QUESTIONS, load_head, read
 
 from semtasks import InputError
 from semtasks.data.records import Article, Pair, Question
-from semtasks.heads import features
+from semtasks.heads import features, offsets
 from semtasks.heads.choice import cross_entropy
 from semtasks.heads.classifier import uncertainty_loss
 from semtasks.heads.cloze import echoes
 from semtasks.heads.first_fit import minimise
 from semtasks.heads.similarity import cosine_loss, squared_error
 
-ARCHITECTURES = ["bert", "roberta", "electra", "albert", "modernbert", "xlm-roberta", "camembert", "distilbert", "mpnet"]
+ARCHITECTURES = [
+    "bert",
+    "roberta",
+    "electra",
+    "albert",
+    "modernbert",
+    "xlm-roberta",
+    "camembert",
+    "distilbert",
+    "mpnet",
+]
 
 
 def predictions(head, records):
@@ -81,6 +91,26 @@ def test_cloze_sums_the_log_probabilities_of_an_options_pieces(tiny, architectur
         expected += torch.tensor(scores).log_softmax(0).tolist()
     assert [len(example.inputs) for example in head.encode(records)] == [3, 1]
     assert np.log(predictions(head, records)) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("architecture", ["bert", "roberta"])
+def test_one_text_reads_the_question_and_the_article_without_a_separator(tiny, architecture):
+    head = load_head("cloze", tiny(architecture), one_text=True)
+    record = Question("0", "The bridge was closed.", "A @placeholder river.", ("bridge", "town"))
+    tokenizer = head.vocabulary.tokenizer
+    batch = tokenizer("A [MASK] river.\nThe bridge was closed.", return_tensors="pt")
+    logits = transformers.AutoModelForMaskedLM.from_pretrained(tiny(architecture))(**batch).logits[0, 2]
+    expected = logits[tokenizer.convert_tokens_to_ids(list(record.options))].softmax(0)
+    assert predictions(head, [record]) == pytest.approx(expected.tolist(), abs=1e-5)
+
+
+@pytest.mark.pretrained
+def test_one_text_has_a_line_break_and_keeps_to_the_length():
+    head = load_head("cloze", "distilroberta", one_text=True, max_length=24)
+    record = Question("0", "It rained. " * 50, "A @placeholder river.", ("wide", "long"))
+    ids = head.encode([record])[0].inputs[0].ids
+    assert head.vocabulary.tokenizer.decode(ids).startswith("<s>A<mask> river.\nIt rained. It rained.")
+    assert 23 <= len(ids) <= 24
 
 
 @pytest.mark.parametrize(("train_length", "expected"), [(None, 96), (40, 40), (200, 96), (8, 11)])
@@ -249,6 +279,29 @@ def test_bi_with_centre_and_topics_by_hand(tiny):
     z = weights[0] * ((u * v).sum(1) - 0.5) + weights[1] + 0.2 * (u + v) @ topics
     assert np.abs(topics).max() > 0.01
     assert predictions(head, records) == pytest.approx(np.clip(2.5 - 1.6 * np.tanh(z / 2), 1, 4), abs=1e-3)
+
+
+def test_language_offsets_learn_each_languages_mean_score(tiny, tmp_path):
+    first, second = "The bridge was closed.", "It rained on the town."
+
+    def pair(one, other, label=None):
+        return Pair("0", Article(first, language=one), Article(second, language=other), label)
+
+    head = load_head("bi", tiny(), language_offsets=True)
+    head.fit(head.encode([pair("tr", "tr", 3.5), pair("de", "de", 1.5)] * 150))
+    head.save(tmp_path)
+    saved = load_head("bi", str(tmp_path), language_offsets=True)
+    known = [pair("tr", "Turkish"), pair("de-AT", "deu")]
+    assert predictions(saved, known) == pytest.approx([3.5, 1.5], abs=0.02)
+    others = predictions(saved, [pair("pl", "pl"), pair("tr", "de"), pair("de", "tr"), pair("yue?", "yue?")])
+    assert others == pytest.approx([others[0]] * 4) and 2 < others[0] < 3
+
+
+def test_language_offsets_are_the_same_without_the_language_columns():
+    records = read(PAIRS)
+    bare = [replace(p, first=replace(p.first, language=""), second=replace(p.second, language="")) for p in records]
+    places = list(map(offsets.place, records))
+    assert list(map(offsets.place, bare)) == places and len(set(places)) > 2
 
 
 @pytest.mark.parametrize(
