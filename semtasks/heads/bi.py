@@ -119,6 +119,8 @@ class BiHead(SimilarityHead[Surface]):
             self.own["means"] = nn.Parameter(torch.zeros(2 * len(features.NAMES)), requires_grad=False)
         if self.settings.centre:
             self.own["centre"] = nn.Parameter(torch.zeros(self.pooling.size), requires_grad=False)
+        if self.settings.language_offsets:
+            self.own["languages"] = nn.Parameter(torch.zeros(offsets.COUNT), requires_grad=False)
         profiler = features.Profiler(self.vocabulary, self.settings.rarity)
         # A search scores one article against many.
         self._profile = functools.lru_cache(_REMEMBERED_PROFILES)(lambda side: profiler.profile(side, self.text(side)))
@@ -193,7 +195,7 @@ class BiHead(SimilarityHead[Surface]):
         return self._columns(self._compared(vectors), [example.detail for example in examples])
 
     def _columns(self, compared: Tensor, surfaces: Sequence[Surface]) -> Tensor:
-        complete, kept, _, across, found = map(self.floats, zip(*surfaces, strict=True))
+        complete, kept, language, across, found = map(self.floats, zip(*surfaces, strict=True))
         first, second = compared.unflatten(0, (-1, 2)).unbind(1)
         cosines = ((first * second).sum(1) / kept - 0.5) * complete
         columns = [torch.stack([cosines, torch.ones_like(cosines), cosines * across, across], 1)]
@@ -201,7 +203,7 @@ class BiHead(SimilarityHead[Surface]):
         if self.settings.topics:
             columns.append((first + second) * complete[:, None] * _TOPIC_SCALE)
         if self.settings.language_offsets:
-            columns.append(self.floats(offsets.columns([surface.language for surface in surfaces])))
+            columns.append(offsets.columns(language, self.own["languages"]))
         return torch.cat(columns, 1)
 
     def _scores(self, evidence: Tensor) -> Tensor:
@@ -289,6 +291,8 @@ class BiHead(SimilarityHead[Surface]):
             self.own["means"].copy_(self.floats([pair.features for pair in surfaces]).nanmean(0).nan_to_num())
         if settings.centre:
             self.own["centre"].copy_(normalize(vectors).mean(0))
+        if settings.language_offsets:
+            self.own["languages"].copy_(self.floats(offsets.shares([pair.language for pair in surfaces])))
         evidence = self._evidence(vectors, sample)
         targets = self.floats([example.target for example in sample])
 

@@ -4,8 +4,11 @@ Every two-letter code has its place, so that a run's weights mean the same which
 """
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from semtasks.data import languages
 from semtasks.data.records import Article, Pair
@@ -14,18 +17,25 @@ COUNT = 26 * 26
 NONE = -1
 
 
-def language(article: Article) -> str:
+def _language(article: Article) -> str:
     return languages.code(article.language) or languages.detect(article.whole)
 
 
 def place(pair: Pair) -> int:
     """Of the language that both articles are in."""
-    code = language(pair.first)
-    if not re.fullmatch("[a-z]{2}", code) or code != language(pair.second):
+    code = _language(pair.first)
+    if not re.fullmatch("[a-z]{2}", code) or code != _language(pair.second):
         return NONE
     return 26 * (ord(code[0]) - ord("a")) + ord(code[1]) - ord("a")
 
 
-def columns(places: list[int]) -> np.ndarray:
-    """[pairs, COUNT], with a 1 at each pair's place."""
-    return np.array(places)[:, None] == np.arange(COUNT)
+def shares(places: Sequence[int]) -> np.ndarray:
+    """Of the training pairs that are in one language."""
+    counts = np.bincount([at for at in places if at != NONE], minlength=COUNT)
+    return counts / max(counts.sum(), 1)
+
+
+def columns(places: Tensor, trained: Tensor) -> Tensor:
+    """[pairs, COUNT]. They average 0 in training, so a language that was not there is scored as the average one."""
+    own = (places[:, None] == torch.arange(COUNT, device=places.device)) & (trained > 0)
+    return own.float() - own.any(1, keepdim=True) * trained

@@ -294,7 +294,7 @@ def test_language_offsets_learn_each_languages_mean_score(tiny, tmp_path):
     known = [pair("tr", "Turkish"), pair("de-AT", "deu")]
     assert predictions(saved, known) == pytest.approx([3.5, 1.5], abs=0.02)
     others = predictions(saved, [pair("pl", "pl"), pair("tr", "de"), pair("de", "tr"), pair("yue?", "yue?")])
-    assert others == pytest.approx([others[0]] * 4) and 2 < others[0] < 3
+    assert others == pytest.approx([2.5] * 4, abs=0.02)
 
 
 def test_language_offsets_are_the_same_without_the_language_columns():
