@@ -41,6 +41,7 @@ _MODELS = (
     ModelInfo("labse", _ST + "LaBSE", 471, 109, 512, _SENTENCE),
     ModelInfo("granite-multilingual", "ibm-granite/granite-embedding-107m-multilingual", 107, 12, 512, _SENTENCE),
     ModelInfo("granite-r2", "ibm-granite/granite-embedding-97m-multilingual-r2", 97, 200, 32768, _SENTENCE),
+    ModelInfo("granite-r2-311m", "ibm-granite/granite-embedding-311m-multilingual-r2", 311, 200, 32768, _SENTENCE),
 )
 
 
