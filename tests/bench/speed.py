@@ -122,12 +122,12 @@ class Bench:
     def short_pair(self):
         job = (
             self.pairs
-            | self.run("granite-multilingual", recipe="fast")
+            | self.run("granite-multilingual", recipe="fast-1")
             | {"pairs": inputs.short_pairs(self.folder, 102)}
         )
         ours, peer = race([("ours.short_pair", job), ("peers.short_pair", job | {"precision": "fp32"})], 100)
         extra = median(mine.seconds - theirs.seconds for mine, theirs in zip(ours, peer, strict=True))
-        show("One short pair, `fast` run", "encode", ours, peer, check=f"{1000 * extra:+.1f} ms")
+        show("One short pair, `fast-1` run", "encode", ours, peer, check=f"{1000 * extra:+.1f} ms")
 
     def rerank(self):
         job = self.questions | {"model": self.model("bert"), "layer": 1 if self.options.models == "tiny" else 9}
@@ -143,17 +143,18 @@ class Bench:
     def _fast(self, command, train):
         if not self.real:
             return
-        arguments = [command, "--recipe", "fast", "--train", self.options.data.resolve() / train]
+        arguments = [command, "--train", self.options.data.resolve() / train]
         arguments += ["--limit", self.options.limit] if self.options.limit else []
         sources = {
-            self.folder / f"{command}-now": ROOT,
-            self.folder / f"{command}-then": commands.release_1(self.folder),
+            self.folder / f"{command}-now": (ROOT, "fast-1"),
+            self.folder / f"{command}-then": (commands.release_1(self.folder), "fast"),
         }
         found = commands.race_commands(
-            [(source, [*arguments, "--out", out]) for out, source in sources.items()], self.folder
+            [(source, [*arguments, "--recipe", recipe, "--out", out]) for out, (source, recipe) in sources.items()],
+            self.folder,
         )
         scores = " and ".join(f"{RunFolder(out).summary().score:.3f}" for out in sources)
-        show(f"{command} --recipe fast", "Release 1", found[:1], found[1:], check=f"held out: {scores}")
+        show(f"{command} --recipe fast-1", "Release 1", found[:1], found[1:], check=f"held out: {scores}")
 
     def fast_mc(self):
         self._fast("train-mc", "recam/task1_standin_train.jsonl")
