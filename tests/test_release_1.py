@@ -33,14 +33,21 @@ def test_every_function_argument_field_and_flag_is_still_there():
 
 
 def test_reproduce_looks_for_its_runs_where_release_1_put_them():
-    found = {
-        f"{profile.name}, {table.name}, {row.label}": run_specs(table, row, profile, 2)[1].folder_name(["train.jsonl"])
-        for profile in map(Profile.load, ("paper", "smoke"))
-        for table in Plan.load().tables
-        for row in table.rows
-    }
+    def folders(recipes):
+        return {
+            f"{profile.name}, {table.name}, {row.label}": run_specs(
+                table, row.model_copy(update={"recipe": recipes.get(row.recipe, row.recipe)}), profile, 2
+            )[1].folder_name(["train.jsonl"])
+            for profile in map(Profile.load, ("paper", "smoke"))
+            for table in Plan.load().tables
+            for row in table.rows
+        }
+
     then = json.loads((STORED / "release-1/reproduce.json").read_text())
-    assert {row: found.get(row) for row in then} == then
+    pinned, now = folders({"fast": "fast-1", "best": "best-1"}), folders({})
+    assert {row: pinned.get(row) for row in then} == then
+    # An old run must not stand in for a recipe that has changed since.
+    assert {row for row in then if now[row] != then[row]} == {row for row in then if "-ours" in row}
 
 
 @pytest.mark.parametrize("name", make_release_1.JOBS)
