@@ -25,6 +25,11 @@ def prefers_onednn() -> bool:
     return bool(features.get("avx2")) and torch.backends.mkldnn.is_available() and not intel
 
 
+def trains_with_onednn() -> bool:
+    """With AVX2 alone, `OneDnnTrained` only equals MKL on one thread, and its gradients gain nothing from a second."""
+    return prefers_onednn() and bool(torch.cpu.get_capabilities().get("avx512_f"))
+
+
 def onednn_has_bfloat16() -> bool:
     return torch.backends.mkldnn.is_available() and bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
 

@@ -69,6 +69,21 @@ def test_auto_follows_the_processor(processor, name, features, precision, frozen
     assert Runtime.for_training(CPU, "auto", ALONE, release_1=True) == Runtime(CPU, "fp32", ALONE, None)
 
 
+@needs_onednn
+@pytest.mark.skipif(not torch.backends.mkl.is_available(), reason="this torch has no MKL")
+@pytest.mark.parametrize(
+    ("name", "features", "kind"),
+    [
+        ("AMD EPYC", ["avx2"], torch.nn.Linear),
+        ("AMD EPYC", ["avx2", "avx512_f"], kernels.OneDnnTrained),
+        ("Intel Xeon", ["avx2", "avx512_f"], torch.nn.Linear),
+    ],
+)
+def test_trained_layers_use_onednn_only_where_it_has_wider_instructions(processor, name, features, kind):
+    processor(name, *features)
+    assert type(Runtime(CPU).trainable(torch.nn.Linear(4, 4))) is kind
+
+
 @needs_int8
 @pytest.mark.parametrize(("head", "frozen"), [("cloze", "int8"), ("classifier", "fp32")])
 def test_only_a_head_that_learns_over_8_bits_gets_them(tiny, tmp_path, monkeypatch, head, frozen):
@@ -134,7 +149,7 @@ def test_packed_layers_and_what_they_fuse(monkeypatch, onednn, dtype, bias):
 @needs_onednn
 @pytest.mark.parametrize("architecture", ["bert", "modernbert", "albert"])
 def test_training_through_onednn_has_the_plain_gradients(tiny, monkeypatch, architecture):
-    monkeypatch.setattr(kernels, "prefers_onednn", lambda: True)
+    monkeypatch.setattr(kernels, "trains_with_onednn", lambda: True)
     head = load_head("cross", tiny(architecture))
     examples = head.encode(read(PAIRS)[:4])
     expected = loss_and_gradients(head, examples)
