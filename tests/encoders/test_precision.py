@@ -33,6 +33,7 @@ from semtasks.encoders.runtime import Runtime
 from semtasks.run.folder import RunFolder
 
 CPU = torch.device("cpu")
+needs_mkl = pytest.mark.skipif(not torch.backends.mkl.is_available(), reason="this torch has no MKL")
 needs_onednn = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
 needs_int8 = pytest.mark.skipif(not int8.available(), reason="this torch has no 8-bit kernels here")
 
@@ -50,7 +51,7 @@ def processor(monkeypatch):
 
 
 @needs_int8
-@pytest.mark.skipif(not torch.backends.mkl.is_available(), reason="this torch has no MKL")
+@needs_mkl
 @pytest.mark.parametrize(
     ("name", "features", "precision", "frozen", "onednn"),
     [
@@ -70,7 +71,7 @@ def test_auto_follows_the_processor(processor, name, features, precision, frozen
 
 
 @needs_onednn
-@pytest.mark.skipif(not torch.backends.mkl.is_available(), reason="this torch has no MKL")
+@needs_mkl
 @pytest.mark.parametrize(
     ("name", "features", "kind"),
     [
