@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from semtasks.data.options import ReadOptions
-from semtasks.data.reading import DataFile
+from semtasks.data.records.reading import DataFile
 from semtasks.data.samples import SAMPLES
 from semtasks.heads import HEADS
 from semtasks.heads.recipes import resolve

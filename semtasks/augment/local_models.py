@@ -8,7 +8,7 @@ from transformers import GenerationMixin, PreTrainedTokenizerBase
 
 from semtasks.augment import sentences
 from semtasks.augment.translator import Backend, Failure, Reply
-from semtasks.data import languages
+from semtasks.data.records import languages
 from semtasks.data.options import check_batch_size
 from semtasks.encoders.chatter import quiet
 from semtasks.encoders.pretrained import Pretrained

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from semtasks import console
 from semtasks.data.options import PathName, ReadOptions, check_batch_size
-from semtasks.data.reading import DataFile
+from semtasks.data.records.reading import DataFile
 from semtasks.data.records import Question
 from semtasks.data.writing import check_output, table_format, write_rows
 from semtasks.encoders.processes import joined

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from semtasks.data.segmenting import split
+from semtasks.data.records.segmenting import split
 
 __all__ = ["chunks", "split", "within"]
 

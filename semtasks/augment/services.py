@@ -20,7 +20,7 @@ from deep_translator.exceptions import LanguageNotSupportedException, Translatio
 
 from semtasks.augment import sentences
 from semtasks.augment.translator import Backend, Failure, Reply
-from semtasks.data import languages
+from semtasks.data.records import languages
 from semtasks.errors import InputError, SemtasksError
 
 KEY_VARIABLE = "LIBRETRANSLATE_API_KEY"

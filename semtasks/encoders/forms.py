@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import torch
 from torch import nn
 
-from semtasks.data.reading import DataFile
+from semtasks.data.records.reading import DataFile
 from semtasks.data.records import Task
 from semtasks.data.samples import SAMPLES
 from semtasks.encoders.allocator import release_freed_memory

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from semtasks import console
-from semtasks.data.articles import ArticleFile
+from semtasks.data.records.articles import ArticleFile
 from semtasks.data.options import PathName, ReadOptions
 from semtasks.data.records import Entry
 from semtasks.errors import InputError, listing, quote

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from semtasks.data import cells, ids
-from semtasks.data.columns import Columns
+from semtasks.data import cells
+from semtasks.data.records import ids
+from semtasks.data.records.columns import Columns
 from semtasks.data.options import ReadOptions
 from semtasks.data.records import Record, Task
-from semtasks.data.tables import Table
+from semtasks.data.formats.tables import Table
 from semtasks.data.writing import write_rows
 from semtasks.evaluation.predictions import PredictionsFile
 from semtasks.run.folder import RunFolder

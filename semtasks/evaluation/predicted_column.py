@@ -4,7 +4,7 @@ import re
 
 from semtasks.data import cells
 from semtasks.data.cells import Cells
-from semtasks.data.columns import FIELDS, LABEL_FIELD, Columns, normalise
+from semtasks.data.records.columns import FIELDS, LABEL_FIELD, Columns, normalise
 from semtasks.data.notices import Notices
 from semtasks.data.records import Place, Task
 from semtasks.errors import listing

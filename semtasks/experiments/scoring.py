@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from semtasks.data.gold import read_gold
+from semtasks.data.records.gold import read_gold
 from semtasks.data.options import ReadOptions
-from semtasks.data.reading import DataFile
+from semtasks.data.records.reading import DataFile
 from semtasks.data.records import Task
 from semtasks.errors import SemtasksError
 from semtasks.evaluation import bootstrap, held_out, metrics

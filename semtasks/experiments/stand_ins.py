@@ -12,7 +12,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 
 from semtasks import registry
 from semtasks.augment.translator import Backend, Reply
-from semtasks.data.reading import DataFile
+from semtasks.data.records.reading import DataFile
 from semtasks.data.samples import SAMPLES
 from semtasks.data.writing import atomic
 from semtasks.encoders.chatter import quiet

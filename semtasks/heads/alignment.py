@@ -7,7 +7,8 @@ same story. Labelled pairs are too few to learn that from, so it is measured on 
 from dataclasses import dataclass
 from typing import Self
 
-from semtasks.data import cells, languages
+from semtasks.data import cells
+from semtasks.data.records import languages
 from semtasks.data.records import Article
 
 _SCRIPTS = "scripts"

@@ -14,7 +14,7 @@ from typing import Literal
 
 import numpy as np
 
-from semtasks.data import languages
+from semtasks.data.records import languages
 from semtasks.data.records import Article
 from semtasks.encoders.tokens import Vocabulary
 

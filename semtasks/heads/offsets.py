@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from semtasks.data import languages
+from semtasks.data.records import languages
 from semtasks.data.records import Article, Pair
 
 COUNT = 26 * 26

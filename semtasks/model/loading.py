@@ -41,7 +41,7 @@ def load(
 
         import torch
 
-        from semtasks.data.memory import warm_up
+        from semtasks.data.formats.memory import warm_up
         from semtasks.encoders.runtime import Runtime, choose_device, device_for
 
         warm_up()

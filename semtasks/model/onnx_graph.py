@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from semtasks.data.reading import DataFile
+from semtasks.data.records.reading import DataFile
 from semtasks.data.records import Article, Pair, Question, Record
 from semtasks.data.samples import SAMPLES
 from semtasks.encoders.chatter import quiet

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from semtasks.data.options import PathName, Paths, ReadOptions, as_list
-from semtasks.data.quality import Survey
-from semtasks.data.reading import DataFile
+from semtasks.data.records.quality import Survey
+from semtasks.data.records.reading import DataFile
 from semtasks.data.writing import check_output, table_format
 from semtasks.encoders.processes import joined
 from semtasks.errors import InputError

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from semtasks import console
-from semtasks.data import languages
-from semtasks.data.articles import read_articles
+from semtasks.data.records import languages
+from semtasks.data.records.articles import read_articles
 from semtasks.data.options import PathName, Paths, ReadOptions, as_list
 from semtasks.data.records import Article, Entry
 from semtasks.data.writing import check_output

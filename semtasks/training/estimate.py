@@ -10,7 +10,7 @@ import torch
 
 from semtasks import console
 from semtasks.augment.bertscore import Reranker
-from semtasks.data.reading import DataFile
+from semtasks.data.records.reading import DataFile
 from semtasks.data.records import Question
 from semtasks.encoders.forms import Forms
 from semtasks.encoders.processes import ALONE

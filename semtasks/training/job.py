@@ -14,7 +14,7 @@ import transformers
 
 from semtasks import console
 from semtasks.augment.bertscore import Reranker
-from semtasks.data.quality import Survey
+from semtasks.data.records.quality import Survey
 from semtasks.data.records import Question
 from semtasks.data.writing import write_rows, write_text
 from semtasks.encoders.forms import Forms

@@ -6,7 +6,7 @@ import random
 
 import semtasks
 from semtasks import registry
-from semtasks.data.reading import DataFile
+from semtasks.data.records.reading import DataFile
 from semtasks.data.samples import SAMPLES
 from semtasks.data.writing import write_rows
 

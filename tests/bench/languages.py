@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 import semtasks
-from semtasks.data.reading import DataFile
-from semtasks.data.splitting import article_groups
+from semtasks.data.records.reading import DataFile
+from semtasks.data.records.splitting import article_groups
 from tests.helpers import SHARED
 
 FOLDS = 4

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from semtasks.data.reading import DataFile
+from semtasks.data.records.reading import DataFile
 from semtasks.data.samples import SAMPLES
 from semtasks.data.writing import write_rows
 

@@ -11,7 +11,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
-from semtasks.data.reading import DataFile
+from semtasks.data.records.reading import DataFile
 
 
 class Enough(Exception):

@@ -6,8 +6,8 @@ import pytest
 from helpers import ARTICLES, PAIRS, SHARED, needs_real_data, rows_of, save
 
 from semtasks import InputError, ReadOptions, data_check
-from semtasks.data.articles import read_articles
-from semtasks.data.languages import written_in
+from semtasks.data.records.articles import read_articles
+from semtasks.data.records.languages import written_in
 
 
 def read(*paths, **options):

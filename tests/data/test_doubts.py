@@ -11,10 +11,10 @@ from helpers import PAIRS, question, read, save
 
 import semtasks
 from semtasks import InputError, ReadOptions
-from semtasks.data.gold import fingerprint, read_gold
-from semtasks.data.languages import same_language
-from semtasks.data.memory import MemoryTable
-from semtasks.data.reading import DataFile
+from semtasks.data.records.gold import fingerprint, read_gold
+from semtasks.data.records.languages import same_language
+from semtasks.data.formats.memory import MemoryTable
+from semtasks.data.records.reading import DataFile
 from semtasks.data.records import Scale
 from semtasks.data.writing import write_text
 from semtasks.training.corpus import Sources, read_corpus

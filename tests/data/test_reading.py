@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 
 import semtasks
 from semtasks import InputError, ReadOptions
-from semtasks.data import cells, limits
-from semtasks.data.gold import read_gold
-from semtasks.data.reading import DataFile
+from semtasks.data import cells
+from semtasks.data import limits
+from semtasks.data.records.gold import read_gold
+from semtasks.data.records.reading import DataFile
 from semtasks.data.records import Article, Pair, Question, Scale
 from semtasks.data.writing import write_rows
 

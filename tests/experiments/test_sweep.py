@@ -13,7 +13,7 @@ from scipy import stats
 import semtasks
 from semtasks import InputError
 from semtasks.data.records import Article, Pair
-from semtasks.data.splitting import Fold, all_keys
+from semtasks.data.records.splitting import Fold, all_keys
 from semtasks.evaluation import bootstrap
 from semtasks.experiments import workers
 

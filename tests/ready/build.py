@@ -10,7 +10,7 @@ from scipy.optimize import brentq
 
 import semtasks
 from semtasks import registry
-from semtasks.data.articles import ArticleFile
+from semtasks.data.records.articles import ArticleFile
 from semtasks.data.records import Pair
 from semtasks.encoders import updates
 from semtasks.encoders.pretrained import Pretrained

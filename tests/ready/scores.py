@@ -8,7 +8,7 @@ from sentence_transformers import SentenceTransformer, util
 
 import semtasks
 from semtasks import registry
-from semtasks.data.articles import ArticleFile
+from semtasks.data.records.articles import ArticleFile
 from semtasks.data.writing import write_rows
 from semtasks.evaluation.bcubed import bcubed
 from semtasks.evaluation.metrics import show

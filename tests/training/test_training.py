@@ -28,7 +28,7 @@ from hypothesis import strategies as st
 import semtasks
 from semtasks import InputError, TrainOptions
 from semtasks.data.records import Article, Pair, article_hash
-from semtasks.data.splitting import article_groups, hold_out
+from semtasks.data.records.splitting import article_groups, hold_out
 from semtasks.heads.recipes import complete
 from semtasks.run.folder import RunFolder
 from semtasks.training.corpus import Sources, read_corpus

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from semtasks.data import cells, limits
-from semtasks.data.columns import Columns
-from semtasks.data.grids import HEADER_SEARCH_ROWS
+from semtasks.data import cells
+from semtasks.data import limits
+from semtasks.data.records.columns import Columns
+from semtasks.data.formats.grids import HEADER_SEARCH_ROWS
 from semtasks.data.notices import Notices
 from semtasks.data.records import Place
 

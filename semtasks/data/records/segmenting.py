@@ -2,7 +2,7 @@
 
 import sentencex
 
-from semtasks.data.languages import code
+from semtasks.data.records.languages import code
 
 _BLOCK = 20_000
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from semtasks.data import cells
 from semtasks.data.cells import Row
-from semtasks.data.columns import Columns, normalise
+from semtasks.data.records.columns import Columns, normalise
 from semtasks.data.notices import Notices
 from semtasks.data.records import Place
 from semtasks.errors import listing

@@ -7,14 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar, cast
 
-from semtasks.data import cells, doubts, ids, labels, pairs, questions
+from semtasks.data import cells
+from semtasks.data.records import first_row
+from semtasks.data.records import ids
+from semtasks.data.records import labels
+from semtasks.data.records import pairs
+from semtasks.data.records import questions
 from semtasks.data.cells import Cells, Row
-from semtasks.data.columns import ID_FIELD, Columns, Layout
-from semtasks.data.memory import MemoryTable
+from semtasks.data.records.columns import ID_FIELD, Columns, Layout
+from semtasks.data.formats.memory import MemoryTable
 from semtasks.data.options import PathName, ReadOptions
 from semtasks.data.records import TASK_NAMES, Pair, Place, Question, Record, Scale, Task
-from semtasks.data.shapes import Flattener
-from semtasks.data.tables import Table
+from semtasks.data.records.shapes import Flattener
+from semtasks.data.formats.tables import Table
 from semtasks.errors import InputError, listing
 
 Item = tuple[Record, Cells, Layout]
@@ -37,7 +42,7 @@ class DataFile:
             raise InputError(f"{self.path}: there are no questions or pairs in it")
         task = self._columns.task(row)
         if task is None:
-            raise doubts.no_task(place, row)
+            raise first_row.no_task(place, row)
         self.task: Task = task
         self.header, self.layout = list(row), self._columns.layout(task, row)
         self._texts: pairs.ArticleFolder | pairs.TextFile | None = None
@@ -48,7 +53,7 @@ class DataFile:
             self._texts = pairs.TextFile(texts, self._columns, options.duplicates)
         if self._texts:
             self.layout.require(row, place, "pair_id")
-        doubts.check_columns(task, place, row, self._columns, self.notices, joined=bool(self._texts))
+        first_row.check_columns(task, place, row, self._columns, self.notices, joined=bool(self._texts))
 
     @property
     def inputs(self) -> list[PathName]:

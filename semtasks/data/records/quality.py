@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from semtasks import registry
-from semtasks.data.languages import same_language
+from semtasks.data.records.languages import same_language
 from semtasks.data.records import Pair, Place, Question, Record, rows_listing
 
 # UTF-8 that was decoded as Latin-1 or Windows-1252: a lead byte's letter, then what follows it in UTF-8.

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from semtasks.data import languages, limits
+from semtasks.data.records import languages
+from semtasks.data import limits
 from semtasks.data.cells import Row
-from semtasks.data.json_rows import as_row
+from semtasks.data.formats.json_rows import as_row
 from semtasks.data.notices import Notices
 from semtasks.data.records import Place
-from semtasks.data.tables import checked_size
+from semtasks.data.formats.tables import checked_size
 from semtasks.errors import InputError, listing, quote
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ def warm_up() -> None:
 
     import pandas
 
-    from semtasks.data import segmenting  # noqa: F401
+    from semtasks.data.records import segmenting  # noqa: F401
 
     pandas.DataFrame([{"id": ""}]).to_dict("records")
     languages.code("German")

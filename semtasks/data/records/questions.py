@@ -2,9 +2,12 @@
 
 import re
 
-from semtasks.data import cells, gaps, limits, literals
+from semtasks.data import cells
+from semtasks.data.records import gaps
+from semtasks.data import limits
+from semtasks.data.formats import literals
 from semtasks.data.cells import Cells
-from semtasks.data.columns import Layout, normalise
+from semtasks.data.records.columns import Layout, normalise
 from semtasks.data.records import Place, Question
 from semtasks.errors import quote
 

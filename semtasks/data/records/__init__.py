@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from semtasks.data.languages import code
+from semtasks.data.records.languages import code
 from semtasks.errors import InputError, quote
 
 Task = Literal["mc", "sim"]

@@ -2,7 +2,7 @@
 
 from semtasks.data import cells
 from semtasks.data.cells import Cells
-from semtasks.data.columns import FIELDS, Columns, Layout
+from semtasks.data.records.columns import FIELDS, Columns, Layout
 from semtasks.data.notices import Notices
 from semtasks.data.records import Place, Task
 from semtasks.errors import InputError, listing, quote

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from semtasks.data import cells, gaps
+from semtasks.data import cells
+from semtasks.data.records import gaps
 from semtasks.data.cells import Cells, Row
-from semtasks.data.columns import FIELDS, Columns, Layout, normalise
-from semtasks.data.literals import unpacked
+from semtasks.data.records.columns import FIELDS, Columns, Layout, normalise
+from semtasks.data.formats.literals import unpacked
 from semtasks.data.notices import Notices
 from semtasks.data.records import Place
 from semtasks.errors import listing

@@ -37,7 +37,7 @@ def find(article: str, wanted: int) -> list[tuple[int, int]]:
 
 def questions(article: str, spans: list[tuple[int, int]]) -> list[str]:
     """Each gap's sentence. Its other gaps stay open, since filling them would give their answers away."""
-    from semtasks.data.segmenting import split
+    from semtasks.data.records.segmenting import split
 
     # As a word of the same length, a mark is never taken for the end of a sentence.
     masked = list(article)

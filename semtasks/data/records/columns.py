@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
-from semtasks.data import option_columns
+from semtasks.data.records import option_columns
 from semtasks.data.cells import Cells
 from semtasks.data.records import Place, Task
 from semtasks.errors import InputError, listing, quote

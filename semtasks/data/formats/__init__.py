@@ -1,0 +1,1 @@
+"""From bytes to rows. Each format is one file."""
