@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -48,6 +48,7 @@ _out, _err = _console("stdout"), _console("stderr")
 _log = logging.getLogger("semtasks")
 _logging, _meters = ContextVar("logging", default=False), ContextVar("meters", default=True)
 _warned: ContextVar[set[str] | None] = ContextVar("warned", default=None)
+_spelling: Callable[[str], str] = str
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LOG_INTERVAL_S = 30
 
@@ -55,6 +56,16 @@ _LOG_INTERVAL_S = 30
 def is_main_process() -> bool:
     """Under a launcher, only the first process writes files and messages."""
     return os.environ.get("RANK", "0") == "0"
+
+
+def spell_with(spelling: Callable[[str], str]) -> None:
+    """Pass every message for the terminal through `spelling`, which gives settings the names that its user types."""
+    global _spelling
+    _spelling = spelling
+
+
+def spelled(text: str) -> str:
+    return text if _logging.get() else _spelling(text)
 
 
 @contextmanager
@@ -96,7 +107,7 @@ def note(text: str) -> None:
     if _logging.get():
         _log.info("%s", plain(text))
     elif is_main_process():
-        _err.print(plain(text), soft_wrap=True)
+        _err.print(plain(spelled(text)), soft_wrap=True)
 
 
 def warn(text: str) -> None:
@@ -107,11 +118,11 @@ def warn(text: str) -> None:
     if _logging.get():
         _log.warning("%s", plain(text))
     elif is_main_process():
-        _err.print(plain("Warning: ", "yellow") + plain(text), soft_wrap=True)
+        _err.print(plain("Warning: ", "yellow") + plain(spelled(text)), soft_wrap=True)
 
 
 def error(text: str) -> None:
-    _err.print(plain("Error: ", "red") + plain(text), soft_wrap=True)
+    _err.print(plain("Error: ", "red") + plain(spelled(text)), soft_wrap=True)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -4,6 +4,7 @@ import io
 import os
 import signal
 import sys
+from functools import partial
 
 import typer
 
@@ -24,6 +25,7 @@ from semtasks.cli import (
     sweep,
     train,
 )
+from semtasks.cli.spelling import as_flags
 from semtasks.errors import InputError, SemtasksError
 
 app = typer.Typer(
@@ -75,6 +77,7 @@ def main(arguments: list[str] | None = None) -> None:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal that lacks a character still gets the result
+    console.spell_with(partial(as_flags, app))
     try:
         app(arguments, prog_name="semtasks")
     except (SemtasksError, OSError) as error:
