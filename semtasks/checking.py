@@ -6,13 +6,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from semtasks.data.records import direction
+from semtasks.data.options import PathName, ReadOptions
+from semtasks.data.records import (
+    PLACEHOLDER,
+    TASK_NAMES,
+    Pair,
+    Place,
+    Question,
+    Record,
+    Scale,
+    Task,
+    direction,
+    rows_listing,
+)
 from semtasks.data.records.articles import ArticleFile, holds_articles
 from semtasks.data.records.gold import Gold
-from semtasks.data.options import PathName, ReadOptions
 from semtasks.data.records.quality import Survey
 from semtasks.data.records.reading import DataFile
-from semtasks.data.records import PLACEHOLDER, TASK_NAMES, Pair, Place, Question, Record, Scale, Task, rows_listing
 from semtasks.data.records.splitting import overlap_warning
 from semtasks.errors import InputError, listing
 from semtasks.run.settings import Settings

@@ -11,11 +11,11 @@ from semtasks import console
 from semtasks.augment.cache import TranslationCache
 from semtasks.augment.translator import Backend, Failure, Translator
 from semtasks.data.cells import Cells
+from semtasks.data.options import PathName, ReadOptions, check_choice
+from semtasks.data.records import Article, Place, Question, Record, article_hash, rows_listing
 from semtasks.data.records.columns import ID_FIELD, Layout
 from semtasks.data.records.languages import same_language
-from semtasks.data.options import PathName, ReadOptions, check_choice
 from semtasks.data.records.reading import DataFile
-from semtasks.data.records import Article, Place, Question, Record, article_hash, rows_listing
 from semtasks.data.writing import check_output, table_format, write_rows
 from semtasks.errors import InputError, SemtasksError, listing
 

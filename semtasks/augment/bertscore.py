@@ -12,9 +12,9 @@ from semtasks import registry
 from semtasks.augment import sentences
 from semtasks.data.records import Question
 from semtasks.encoders.batching import windows
-from semtasks.encoders.chatter import quiet
 from semtasks.encoders.encoder import Encoder
-from semtasks.encoders.forms import Forms
+from semtasks.encoders.library_logs import quiet
+from semtasks.encoders.packing import Packing
 from semtasks.encoders.pretrained import Pretrained, length_limit
 from semtasks.encoders.runtime import Runtime
 from semtasks.encoders.tokens import Vocabulary
@@ -49,7 +49,7 @@ class Reranker:
         self._vocabulary = Vocabulary(tokenizer)
         self._room = length_limit(config, tokenizer) - self._vocabulary.overhead(1)
         self.encoder = Encoder(source.model(transformers.AutoModel, config)[0], self._vocabulary, runtime)
-        self.forms = Forms(self.encoder.to(runtime.device).eval(), "mc")
+        self.packing = Packing(self.encoder.to(runtime.device).eval(), "mc")
         self._batch_size = batch_size
 
     def save(self, folder: Path) -> None:

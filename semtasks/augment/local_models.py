@@ -8,9 +8,9 @@ from transformers import GenerationMixin, PreTrainedTokenizerBase
 
 from semtasks.augment import sentences
 from semtasks.augment.translator import Backend, Failure, Reply
-from semtasks.data.records import languages
 from semtasks.data.options import check_batch_size
-from semtasks.encoders.chatter import quiet
+from semtasks.data.records import languages
+from semtasks.encoders.library_logs import quiet
 from semtasks.encoders.pretrained import Pretrained
 from semtasks.encoders.runtime import claim_device
 from semtasks.errors import InputError, SemtasksError, explaining_memory, quote

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from semtasks import console
 from semtasks.data.options import PathName, ReadOptions, check_batch_size
-from semtasks.data.records.reading import DataFile
 from semtasks.data.records import Question
+from semtasks.data.records.reading import DataFile
 from semtasks.data.writing import check_output, table_format, write_rows
 from semtasks.encoders.processes import joined
 from semtasks.errors import InputError, explaining_memory
@@ -50,7 +50,7 @@ def rerank(
     with joined() as processes, explaining_memory("give a smaller --batch-size or --model"):
         runtime = Runtime.choose(*claim_for_predicting(device, precision, int8, processes), processes)
         reranker = Reranker(str(model), runtime, layer, batch_size)
-        reranker.forms.pack()
+        reranker.packing.pack()
         console.note(f"Computing on {runtime}.")
         with console.Meter("Re-ranking", total, "articles") as meter:
             write_rows(out, list(header), rows(reranker, meter), default=".jsonl")

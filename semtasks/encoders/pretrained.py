@@ -21,7 +21,7 @@ from transformers.models.auto.auto_factory import _BaseAutoModelClass
 from semtasks import registry
 from semtasks.encoders import updates
 from semtasks.encoders.allocator import release_freed_memory
-from semtasks.encoders.chatter import quiet
+from semtasks.encoders.library_logs import quiet
 from semtasks.errors import InputError, SemtasksError, first_line, listing, quote
 
 # Their position ids start after the padding index, so the table is longer than any input.

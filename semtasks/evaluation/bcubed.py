@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from semtasks import console
-from semtasks.data.records.articles import ArticleFile
 from semtasks.data.options import PathName, ReadOptions
 from semtasks.data.records import Entry
+from semtasks.data.records.articles import ArticleFile
 from semtasks.errors import InputError, listing, quote
 from semtasks.evaluation.metrics import FEWEST_ROWS, Score
 

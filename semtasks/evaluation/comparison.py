@@ -7,10 +7,10 @@ from typing import cast
 import numpy as np
 
 from semtasks import console
-from semtasks.data.records.gold import read_gold
 from semtasks.data.options import LabelStyle, PathName, ReadOptions
-from semtasks.data.records.reading import DataFile
 from semtasks.data.records import Scale, Task
+from semtasks.data.records.gold import read_gold
+from semtasks.data.records.reading import DataFile
 from semtasks.errors import InputError
 from semtasks.evaluation import bootstrap, held_out, metrics
 from semtasks.evaluation.predictions import PredictionsFile

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from semtasks.data import cells
-from semtasks.data.records import ids
-from semtasks.data.records.columns import Columns
-from semtasks.data.options import ReadOptions
-from semtasks.data.records import Record, Task
 from semtasks.data.formats.tables import Table
+from semtasks.data.options import ReadOptions
+from semtasks.data.records import Record, Task, ids
+from semtasks.data.records.columns import Columns
 from semtasks.data.writing import write_rows
 from semtasks.evaluation.predictions import PredictionsFile
 from semtasks.run.folder import RunFolder

@@ -4,9 +4,9 @@ import re
 
 from semtasks.data import cells
 from semtasks.data.cells import Cells
-from semtasks.data.records.columns import FIELDS, LABEL_FIELD, Columns, normalise
 from semtasks.data.notices import Notices
 from semtasks.data.records import Place, Task
+from semtasks.data.records.columns import FIELDS, LABEL_FIELD, Columns, normalise
 from semtasks.errors import listing
 
 _PREDICTED = re.compile(r"(?!.*(prob|logit|conf|time))(.*pred(s|icted|ictions?)?|pred(?!icate).*)")

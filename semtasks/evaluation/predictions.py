@@ -7,13 +7,11 @@ from typing import get_args
 
 from semtasks import console
 from semtasks.data import cells
-from semtasks.data.records import ids
-from semtasks.data.records import labels
 from semtasks.data.cells import Cells
-from semtasks.data.records.columns import ID_FIELD, LABEL_FIELD, Columns, normalise
-from semtasks.data.options import LabelStyle, PathName, ReadOptions, check_choice
-from semtasks.data.records import TASK_NAMES, Place, Question, Record, Task
 from semtasks.data.formats.tables import Table
+from semtasks.data.options import LabelStyle, PathName, ReadOptions, check_choice
+from semtasks.data.records import TASK_NAMES, Place, Question, Record, Task, ids, labels
+from semtasks.data.records.columns import ID_FIELD, LABEL_FIELD, Columns, normalise
 from semtasks.data.writing import write_rows
 from semtasks.errors import InputError, listing, quote
 from semtasks.evaluation import predicted_column

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from semtasks import console
 from semtasks.data.options import PathName, Paths, ReadOptions, as_list
-from semtasks.data.records.reading import DataFile
 from semtasks.data.records import Scale
+from semtasks.data.records.reading import DataFile
 from semtasks.data.writing import atomic, check_output
 from semtasks.errors import InputError, listing, quote
 from semtasks.evaluation.predictions import PredictionsFile

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from semtasks.data.fetching import data_fetch
-from semtasks.data.records.gold import fingerprint, read_gold
 from semtasks.data.options import PathName, ReadOptions, check_choice
-from semtasks.data.records.reading import DataFile
 from semtasks.data.records import ASPECTS, Question, Record, Scale
+from semtasks.data.records.gold import fingerprint, read_gold
+from semtasks.data.records.reading import DataFile
 from semtasks.data.samples import SAMPLES
 from semtasks.data.writing import write_rows
 from semtasks.errors import SemtasksError

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from semtasks.data.records.gold import read_gold
 from semtasks.data.options import ReadOptions
-from semtasks.data.records.reading import DataFile
 from semtasks.data.records import Task
+from semtasks.data.records.gold import read_gold
+from semtasks.data.records.reading import DataFile
 from semtasks.errors import SemtasksError
 from semtasks.evaluation import bootstrap, held_out, metrics
 from semtasks.evaluation.metrics import Interval

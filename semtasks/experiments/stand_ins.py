@@ -15,7 +15,7 @@ from semtasks.augment.translator import Backend, Reply
 from semtasks.data.records.reading import DataFile
 from semtasks.data.samples import SAMPLES
 from semtasks.data.writing import atomic
-from semtasks.encoders.chatter import quiet
+from semtasks.encoders.library_logs import quiet
 
 _SPECIAL = {
     "pad_token": "[PAD]",

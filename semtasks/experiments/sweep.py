@@ -9,8 +9,8 @@ from pathlib import Path
 
 from semtasks import console
 from semtasks.data.options import PathName, Paths, ReadOptions, as_list
-from semtasks.data.records.reading import DataFile
 from semtasks.data.records import Task
+from semtasks.data.records.reading import DataFile
 from semtasks.data.records.splitting import Fold
 from semtasks.data.writing import check_creatable
 from semtasks.errors import InputError

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from semtasks.data import cells
-from semtasks.data.records import languages
-from semtasks.data.records import Article
+from semtasks.data.records import Article, languages
 
 _SCRIPTS = "scripts"
 

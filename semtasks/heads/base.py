@@ -16,8 +16,8 @@ from transformers import PreTrainedModel, PreTrainedTokenizerFast
 from semtasks import console
 from semtasks.data.records import Article, Pair, Question
 from semtasks.encoders import pretrained
-from semtasks.encoders.chatter import quiet
 from semtasks.encoders.encoder import Encoder, Tick
+from semtasks.encoders.library_logs import quiet
 from semtasks.encoders.pretrained import Pretrained
 from semtasks.encoders.runtime import Runtime
 from semtasks.encoders.tokens import Tokens, Vocabulary

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel, PreTrainedTokenizerFast
 
 from semtasks.data.records import PLACEHOLDER, Question
-from semtasks.encoders.chatter import quiet
+from semtasks.encoders.library_logs import quiet
 from semtasks.encoders.tokens import Ids, Tokens, nearest
 from semtasks.heads.base import Example, Exported
 from semtasks.heads.choice import ChoiceHead, by_question

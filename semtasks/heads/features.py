@@ -14,8 +14,7 @@ from typing import Literal
 
 import numpy as np
 
-from semtasks.data.records import languages
-from semtasks.data.records import Article
+from semtasks.data.records import Article, languages
 from semtasks.encoders.tokens import Vocabulary
 
 NAMES = (

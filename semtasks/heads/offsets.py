@@ -10,8 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from semtasks.data.records import languages
-from semtasks.data.records import Article, Pair
+from semtasks.data.records import Article, Pair, languages
 
 COUNT = 26 * 26
 NONE = -1

@@ -3,12 +3,12 @@
 from contextlib import nullcontext
 
 from semtasks import console
+from semtasks.data.options import LabelStyle, PathName, Paths, ReadOptions, as_list
+from semtasks.data.records import Scale
 from semtasks.data.records.articles import holds_stories
 from semtasks.data.records.gold import read_gold
-from semtasks.data.options import LabelStyle, PathName, Paths, ReadOptions, as_list
 from semtasks.data.records.quality import Survey
 from semtasks.data.records.reading import DataFile
-from semtasks.data.records import Scale
 from semtasks.data.writing import check_output
 from semtasks.encoders.processes import ALONE, joined
 from semtasks.errors import InputError

@@ -105,7 +105,7 @@ def _open(member: Member, lasting: bool) -> "Head":
 
 def _scorer(member: Member, head: "Head", runtime: "Runtime") -> "Scorer":
     from semtasks.augment.bertscore import Reranker
-    from semtasks.encoders.forms import Forms
+    from semtasks.encoders.packing import Packing
     from semtasks.heads.base import OWN_WEIGHTS
     from semtasks.model.model import Scorer
 
@@ -113,11 +113,11 @@ def _scorer(member: Member, head: "Head", runtime: "Runtime") -> "Scorer":
         head.load(runtime)
         if member.run and not head.restored:
             raise member.run.damage(f"model/{OWN_WEIGHTS} is missing or does not match its run.json")
-        Forms(head.encoder, head.settings.task).pack()
+        Packing(head.encoder, head.settings.task).pack()
         if not member.run:
             head.warn_if_unfit()
         if not (member.run and member.settings.reranker):
             return Scorer(head)
         reranker = Reranker(str(member.run.reranker), runtime)
-        reranker.forms.pack()
+        reranker.packing.pack()
         return Scorer(head, reranker)

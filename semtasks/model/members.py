@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from semtasks.data.options import Paths, as_list, check_choice
-from semtasks.data.records.reading import DataFile
 from semtasks.data.records import TASK_NAMES, Scale, Task
+from semtasks.data.records.reading import DataFile
 from semtasks.errors import InputError, listing
 from semtasks.heads import HEADS, head_class, head_names
 from semtasks.heads.recipes import resolve

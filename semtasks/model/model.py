@@ -13,12 +13,12 @@ import torch
 
 from semtasks import console
 from semtasks.augment.bertscore import Reranker
-from semtasks.data.records.articles import ArticleFile
 from semtasks.data.formats.memory import MemoryTable, Rows
 from semtasks.data.options import ReadOptions
+from semtasks.data.records import Question, Record, Task
+from semtasks.data.records.articles import ArticleFile
 from semtasks.data.records.quality import Survey
 from semtasks.data.records.reading import DataFile
-from semtasks.data.records import Question, Record, Task
 from semtasks.encoders.batching import windows
 from semtasks.encoders.encoder import Tick
 from semtasks.errors import InputError, SemtasksError, explaining_memory

@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from semtasks.data.records.reading import DataFile
 from semtasks.data.records import Article, Pair, Question, Record
+from semtasks.data.records.reading import DataFile
 from semtasks.data.samples import SAMPLES
-from semtasks.encoders.chatter import quiet
+from semtasks.encoders.library_logs import quiet
 from semtasks.encoders.pooling import Pooling
 from semtasks.errors import InputError, first_line
 from semtasks.heads.base import Exported, Head

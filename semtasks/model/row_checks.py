@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable, Sequence
 
 from semtasks import console
-from semtasks.data.records.quality import Survey
 from semtasks.data.records import Place, Question, Record, rows_listing
+from semtasks.data.records.quality import Survey
 from semtasks.evaluation.predictions import Prediction
 from semtasks.run.settings import Settings
 

@@ -7,10 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from semtasks import console
-from semtasks.data.records import languages
-from semtasks.data.records.articles import read_articles
 from semtasks.data.options import PathName, Paths, ReadOptions, as_list
-from semtasks.data.records import Article, Entry
+from semtasks.data.records import Article, Entry, languages
+from semtasks.data.records.articles import read_articles
 from semtasks.data.writing import check_output
 from semtasks.encoders.processes import Processes, joined
 from semtasks.errors import InputError, listing

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import jinja2
 
-from semtasks.data.records import languages
 from semtasks.data.options import PathName
+from semtasks.data.records import languages
 from semtasks.data.writing import write_text
 from semtasks.stories.index import Listed
 

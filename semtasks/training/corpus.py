@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from semtasks import console
-from semtasks.data.records import direction
-from semtasks.data.records import ids
-from semtasks.data.records.gold import fingerprint, read_gold
 from semtasks.data.options import PathName, ReadOptions
+from semtasks.data.records import Record, article_hash, direction, ids
+from semtasks.data.records.gold import fingerprint, read_gold
 from semtasks.data.records.quality import Survey
 from semtasks.data.records.reading import DataFile
-from semtasks.data.records import Record, article_hash
 from semtasks.data.records.splitting import Fold, all_keys, hold_out, overlap_warning
 from semtasks.errors import InputError
 from semtasks.run.record import DataUsed

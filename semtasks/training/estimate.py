@@ -10,9 +10,9 @@ import torch
 
 from semtasks import console
 from semtasks.augment.bertscore import Reranker
-from semtasks.data.records.reading import DataFile
 from semtasks.data.records import Question
-from semtasks.encoders.forms import Forms
+from semtasks.data.records.reading import DataFile
+from semtasks.encoders.packing import Packing
 from semtasks.encoders.processes import ALONE
 from semtasks.encoders.runtime import Runtime, claim_device
 from semtasks.encoders.used_rows import only_used_rows
@@ -89,11 +89,11 @@ class Estimator:
             head.encoder.freeze_below(settings.train_layers)
         if self._options.gradient_checkpointing:
             head.encoder.recompute_activations()
-        forms, examples, weights = Forms(head.encoder, settings.task), Examples(head, sample), _bytes(head)
+        packing, examples, weights = Packing(head.encoder, settings.task), Examples(head, sample), _bytes(head)
         fitted = len(corpus.train) if head.keeps_vectors else getattr(settings, "first_fit", 0) * head.has_first_fit
-        with forms.training(keep_states=not head.keeps_vectors):
+        with packing.training(keep_states=not head.keeps_vectors):
             loading = time.perf_counter() - started
-            with forms.predicting():
+            with packing.predicting():
                 scoring = self._time(lambda: head.eval().predict(scored, _SCORED_ROWS, lambda _: None)) / len(scored)
             if head.keeps_vectors:
                 head.fit(examples)
@@ -103,7 +103,7 @@ class Estimator:
         reranking = 0.0
         if settings.reranker:
             reranker = Reranker(settings.reranker, runtime)
-            reranker.forms.pack()
+            reranker.packing.pack()
             reranking = self._time(lambda: reranker.rerank(cast(list[Question], sample[:4]))) / len(sample[:4])
             weights += _bytes(reranker.encoder)
         return _Rates(loading, first, later, scoring, reranking, fitted, weights, trained)

@@ -14,10 +14,10 @@ import transformers
 
 from semtasks import console
 from semtasks.augment.bertscore import Reranker
-from semtasks.data.records.quality import Survey
 from semtasks.data.records import Question
+from semtasks.data.records.quality import Survey
 from semtasks.data.writing import write_rows, write_text
-from semtasks.encoders.forms import Forms
+from semtasks.encoders.packing import Packing
 from semtasks.encoders.processes import Processes
 from semtasks.encoders.runtime import Runtime
 from semtasks.encoders.used_rows import only_used_rows
@@ -74,7 +74,7 @@ def train(
         micro_batches=earlier.micro_batches if earlier else 0,
     )
     writers: dict[Path, Callable[[Path], object]] = {folder.model: head.save}
-    stop, forms = StopRequest(), Forms(head.encoder, settings.task)
+    stop, packing = StopRequest(), Packing(head.encoder, settings.task)
     in_progress = lifecycle.in_progress(folder, record, bool(earlier), lambda: Checkpoints.exist(folder.checkpoints))
     with ExitStack() as until_the_end, in_progress:
         processes.wait()
@@ -83,12 +83,12 @@ def train(
             writers[folder.reranker] = reranker.save
             _rerank(corpus, reranker, runtime, folder.checkpoints / "reranked.json")
         examples = Examples(head, corpus.train)
-        with forms.training(keep_states=not head.keeps_vectors):
-            with forms.fitting() if head.has_first_fit else nullcontext():
+        with packing.training(keep_states=not head.keeps_vectors):
+            with packing.fitting() if head.has_first_fit else nullcontext():
                 head.fit(examples)
             until_the_end.enter_context(stop.listening())  # from here on, there is work to save
             with only_used_rows(head.encoder.model, examples.token_ids):
-                progress = run_steps(head, forms, corpus, examples, folder, record, options, stop)
+                progress = run_steps(head, packing, corpus, examples, folder, record, options, stop)
         record.epochs, record.kept_epoch = progress.epochs, progress.kept_epoch
         predictions = zip(corpus.dev, progress.kept_predictions, strict=True)
         most_options = Survey(corpus.dev).most_options
@@ -108,7 +108,7 @@ def _rerank(corpus: Corpus, reranker: Reranker, runtime: Runtime, cache: Path) -
     articles = json.loads(cache.read_text("utf-8")) if cache.is_file() else None
     runtime.processes.wait()
     if articles is None:
-        with reranker.forms.predicting(), console.Meter("Re-ranking", sum(map(len, parts)), "articles") as meter:
+        with reranker.packing.predicting(), console.Meter("Re-ranking", sum(map(len, parts)), "articles") as meter:
             articles = [[record.article for record in reranker.rerank(records, meter.advance)] for records in parts]
         if console.is_main_process():
             write_text(cache, json.dumps(articles))

@@ -11,7 +11,7 @@ from torch.optim.lr_scheduler import LRScheduler
 
 from semtasks import console
 from semtasks.data.records import Record
-from semtasks.encoders.forms import Forms
+from semtasks.encoders.packing import Packing
 from semtasks.errors import SemtasksError
 from semtasks.evaluation import metrics
 from semtasks.evaluation.predictions import Prediction
@@ -32,7 +32,7 @@ class Monitor(transformers.TrainerCallback):
     def __init__(
         self,
         head: Head,
-        forms: Forms,
+        packing: Packing,
         corpus: Corpus,
         schedule: Schedule,
         accumulate: int,
@@ -41,7 +41,7 @@ class Monitor(transformers.TrainerCallback):
         options: TrainOptions,
         stop: StopRequest,
     ) -> None:
-        self._head, self._forms, self._corpus, self._schedule = head, forms, corpus, schedule
+        self._head, self._packing, self._corpus, self._schedule = head, packing, corpus, schedule
         self._accumulate, self._checkpoints, self._progress, self._stop = accumulate, checkpoints, progress, stop
         self._checkpoint_seconds, self._processes = options.checkpoint_minutes * 60, head.encoder.runtime.processes
         self._first_step, self._first_lr_step, self._parts = progress.step, progress.lr_step, 0
@@ -134,7 +134,7 @@ class Monitor(transformers.TrainerCallback):
 
     def _end_epoch(self) -> None:
         progress, settings = self._progress, self._head.settings
-        with self._forms.predicting():
+        with self._packing.predicting():
             dev, predictions = self._score(self._corpus.dev)
             also = {name: self._score(records)[0] for name, records in self._corpus.also.items()}
         scores = EpochScores(

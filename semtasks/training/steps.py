@@ -3,8 +3,8 @@
 import torch
 
 from semtasks import console
-from semtasks.encoders.chatter import quiet
-from semtasks.encoders.forms import Forms
+from semtasks.encoders.library_logs import quiet
+from semtasks.encoders.packing import Packing
 from semtasks.heads.base import Head, all_inputs
 from semtasks.run.folder import RunFolder
 from semtasks.run.record import RunRecord
@@ -20,7 +20,7 @@ from semtasks.training.trainer import HeadTrainer, build_optimizer
 
 def run_steps(
     head: Head,
-    forms: Forms,
+    packing: Packing,
     corpus: Corpus,
     examples: Examples,
     folder: RunFolder,
@@ -48,7 +48,7 @@ def run_steps(
         return MicroBatches(schedule, examples, accumulate, runtime.processes, range(start, end))
 
     _restore_frozen_states(head, parts(0, progress.step))
-    monitor = Monitor(head, forms, corpus, schedule, accumulate, checkpoints, progress, options, stop)
+    monitor = Monitor(head, packing, corpus, schedule, accumulate, checkpoints, progress, options, stop)
     with quiet(), monitor.meter:
         monitor.catch_up()
         if progress.step < schedule.steps:

@@ -72,7 +72,7 @@ def short_pair(job, turn):
 
 def rerank(job, turn):
     reranker = Reranker(job.model, Runtime.choose(claim_device(job.device), "fp32"), job.layer)
-    reranker.forms.pack()
+    reranker.packing.pack()
     each_call(job, turn, lambda rows: [record.article for record in reranker.rerank(rows)])
 
 

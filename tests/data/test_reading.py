@@ -12,11 +12,10 @@ from hypothesis import strategies as st
 
 import semtasks
 from semtasks import InputError, ReadOptions
-from semtasks.data import cells
-from semtasks.data import limits
+from semtasks.data import cells, limits
+from semtasks.data.records import Article, Pair, Question, Scale
 from semtasks.data.records.gold import read_gold
 from semtasks.data.records.reading import DataFile
-from semtasks.data.records import Article, Pair, Question, Scale
 from semtasks.data.writing import write_rows
 
 TEXT = st.text(st.sampled_from("ab Zé中ع\"',;\t|\n=@-[{1"), min_size=1, max_size=12).map(str.strip).filter(bool)

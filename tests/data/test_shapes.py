@@ -14,8 +14,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from semtasks import InputError, ReadOptions
-from semtasks.data.records.gold import read_gold
 from semtasks.data.formats.memory import MemoryTable
+from semtasks.data.records.gold import read_gold
 from semtasks.data.records.reading import DataFile
 from semtasks.data.writing import write_rows
 

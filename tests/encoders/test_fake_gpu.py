@@ -10,7 +10,7 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.overrides import TorchFunctionMode
 
 from semtasks.encoders import processes
-from semtasks.encoders.forms import Forms
+from semtasks.encoders.packing import Packing
 from semtasks.encoders.runtime import Runtime
 
 CUDA = torch.device("cuda", 0)
@@ -65,7 +65,7 @@ def test_all_of_a_forward_pass_is_on_the_gpu_and_its_scores_are_float32(
                 store |= {
                     key: torch.empty(v.shape, dtype=v.dtype, device=CUDA) for key, v in store.items() if v is not None
                 }
-        Forms(head.encoder, head.settings.task).pack()
+        Packing(head.encoder, head.settings.task).pack()
         first = next(module for module in head.encoder.layers()[0].modules() if type(module).__name__ == "Cast")
         first.register_forward_hook(lambda *given: products.append(given[2].dtype))
         losses = head.losses(examples)

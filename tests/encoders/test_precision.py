@@ -27,7 +27,7 @@ from transformers.activations import ACT2FN
 import semtasks
 from semtasks import InputError
 from semtasks.encoders import int8, kernels, runtime
-from semtasks.encoders.forms import Forms
+from semtasks.encoders.packing import Packing
 from semtasks.encoders.processes import ALONE
 from semtasks.encoders.runtime import Runtime
 from semtasks.run.folder import RunFolder
@@ -154,7 +154,7 @@ def test_training_through_onednn_has_the_plain_gradients(tiny, monkeypatch, arch
     head = load_head("cross", tiny(architecture))
     examples = head.encode(read(PAIRS)[:4])
     expected = loss_and_gradients(head, examples)
-    with Forms(head.encoder, "sim").training(keep_states=True):
+    with Packing(head.encoder, "sim").training(keep_states=True):
         assert any(isinstance(module, kernels.OneDnnTrained) for module in head.modules())
         torch.testing.assert_close(loss_and_gradients(head, examples), expected, atol=2e-5, rtol=1e-4)
 
@@ -180,7 +180,7 @@ def test_every_head_stays_close_in_fewer_bits(tiny, architecture, name, precisio
     for chosen in ("fp32", precision):
         torch.manual_seed(0)
         head = load_head(name, tiny(architecture), Runtime(CPU, chosen))
-        Forms(head.encoder, head.settings.task).pack()
+        Packing(head.encoder, head.settings.task).pack()
         found.append(head.outputs(head.encode(read(DEV[name]))))
     assert found[1].dtype == torch.float32
     assert not torch.equal(*found)

@@ -10,8 +10,8 @@ from scipy.optimize import brentq
 
 import semtasks
 from semtasks import registry
-from semtasks.data.records.articles import ArticleFile
 from semtasks.data.records import Pair
+from semtasks.data.records.articles import ArticleFile
 from semtasks.encoders import updates
 from semtasks.encoders.pretrained import Pretrained
 from semtasks.evaluation.metrics import show

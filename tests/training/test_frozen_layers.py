@@ -11,9 +11,9 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 
 import semtasks
 from semtasks import InputError
-from semtasks.encoders import attention, batching, forms, kernels
+from semtasks.encoders import attention, batching, kernels, packing
 from semtasks.encoders.bert import Bert
-from semtasks.encoders.forms import Forms
+from semtasks.encoders.packing import Packing
 from semtasks.encoders.runtime import Runtime
 from semtasks.run.folder import RunFolder
 
@@ -50,7 +50,7 @@ def test_kept_states_give_the_plain_gradients(tiny, architecture, precision, lea
         return torch.cat([value.flatten() for value in loss_and_gradients(head, examples)[1].values()]).double()
 
     expected = gradient()
-    with Forms(head.encoder, "mc").training(keep_states=True):
+    with Packing(head.encoder, "mc").training(keep_states=True):
         head.losses(examples[::2])
         assert torch.cosine_similarity(gradient(), expected, dim=0) > least
     assert torch.equal(gradient(), expected)
@@ -58,7 +58,7 @@ def test_kept_states_give_the_plain_gradients(tiny, architecture, precision, lea
 
 @pytest.mark.parametrize(("share", "times"), [(0.2, 1), (0, 3)])
 def test_an_input_passes_the_frozen_layers_once_if_memory_allows(job, tmp_path, monkeypatch, share, times):
-    monkeypatch.setitem(forms._KEPT_SHARE, "cpu", share)
+    monkeypatch.setitem(packing._KEPT_SHARE, "cpu", share)
     seen, embed = [], Bert.embed
     monkeypatch.setattr(Bert, "embed", lambda self, inputs, layout: seen.extend(inputs) or embed(self, inputs, layout))
     semtasks.train_mc(out=tmp_path / "run", **job)

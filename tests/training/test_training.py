@@ -197,7 +197,7 @@ def test_only_the_top_layers_move(train):
     assert not any("embeddings" in name or "layer.0" in name for name in moved)
 
 
-def test_the_command_shows_scores_and_warnings_and_no_chatter(cli, tiny, tmp_path):
+def test_the_command_shows_scores_and_warnings_and_no_library_logs(cli, tiny, tmp_path):
     done = cli("train-mc", "--train", QUESTIONS, "--dev", QUESTIONS, "--out", tmp_path / "run", "--model", tiny(),
                "--epochs", 1, "--markers", "none", "--set", "warmup=0.5")  # fmt: skip
     assert done.status == 0

@@ -7,12 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from semtasks.data import cells
-from semtasks.data import limits
-from semtasks.data.records.columns import Columns
+from semtasks.data import cells, limits
 from semtasks.data.formats.grids import HEADER_SEARCH_ROWS
 from semtasks.data.notices import Notices
 from semtasks.data.records import Place
+from semtasks.data.records.columns import Columns
 
 Lines = Callable[[], Iterator[str]]
 

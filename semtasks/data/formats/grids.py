@@ -8,9 +8,9 @@ from pathlib import Path
 
 from semtasks.data import cells
 from semtasks.data.cells import Row
-from semtasks.data.records.columns import Columns, normalise
 from semtasks.data.notices import Notices
 from semtasks.data.records import Place
+from semtasks.data.records.columns import Columns, normalise
 from semtasks.errors import listing
 
 HEADER_SEARCH_ROWS = 50

@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Iterator
 
-from semtasks.data.formats import grids
 from semtasks.data import limits
 from semtasks.data.cells import Row
+from semtasks.data.formats import grids
 from semtasks.data.records import Place
 from semtasks.errors import InputError, quote
 

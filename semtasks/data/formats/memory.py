@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from semtasks.data.records import languages
 from semtasks.data import limits
 from semtasks.data.cells import Row
 from semtasks.data.formats.json_rows import as_row
-from semtasks.data.notices import Notices
-from semtasks.data.records import Place
 from semtasks.data.formats.tables import checked_size
+from semtasks.data.notices import Notices
+from semtasks.data.records import Place, languages
 from semtasks.errors import InputError, listing, quote
 
 if TYPE_CHECKING:

@@ -9,17 +9,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
-from semtasks.data import cells
-from semtasks.data.formats import decoding
-from semtasks.data.formats import delimited
-from semtasks.data.formats import json_rows
-from semtasks.data import limits
+from semtasks.data import cells, limits
 from semtasks.data.cells import Cells, Row
-from semtasks.data.records.columns import Columns
+from semtasks.data.formats import decoding, delimited, json_rows
 from semtasks.data.formats.grids import HEADER_SEARCH_ROWS, Grid
 from semtasks.data.notices import Notices
 from semtasks.data.options import PathName
 from semtasks.data.records import Place
+from semtasks.data.records.columns import Columns
 from semtasks.errors import InputError, first_line, listing
 
 _DATA_NAME = re.compile(r"(?!readme|licen[cs]e).*\.(txt|jsonl?|csv|tsv|xlsx|parquet)(\.gz)?", re.IGNORECASE)

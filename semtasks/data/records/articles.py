@@ -9,18 +9,16 @@ from typing import ClassVar
 
 from semtasks import console
 from semtasks.data import cells
-from semtasks.data.formats import decoding
-from semtasks.data.records import ids
-from semtasks.data.records import languages
 from semtasks.data.cells import Cells, Row
-from semtasks.data.records.columns import Columns, Fields, normalise
-from semtasks.data.records.dates import Dates
+from semtasks.data.formats import decoding
 from semtasks.data.formats.memory import MemoryTable
+from semtasks.data.formats.tables import Table, checked_size, data_files
 from semtasks.data.notices import Notices
 from semtasks.data.options import PathName, ReadOptions
+from semtasks.data.records import Article, Entry, Place, ids, languages
+from semtasks.data.records.columns import Columns, Fields, normalise
+from semtasks.data.records.dates import Dates
 from semtasks.data.records.quality import is_garbled
-from semtasks.data.records import Article, Entry, Place
-from semtasks.data.formats.tables import Table, checked_size, data_files
 from semtasks.errors import InputError, listing, quote
 
 

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
-from semtasks.data.records import option_columns
 from semtasks.data.cells import Cells
-from semtasks.data.records import Place, Task
+from semtasks.data.records import Place, Task, option_columns
 from semtasks.errors import InputError, listing, quote
 
 

@@ -2,9 +2,9 @@
 
 from semtasks.data import cells
 from semtasks.data.cells import Cells
-from semtasks.data.records.columns import FIELDS, Columns, Layout
 from semtasks.data.notices import Notices
 from semtasks.data.records import Place, Task
+from semtasks.data.records.columns import FIELDS, Columns, Layout
 from semtasks.errors import InputError, listing, quote
 
 _ARTICLE_WORDS = 12

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from semtasks import console
-from semtasks.data.records.ids import unqualified
 from semtasks.data.options import Duplicates
-from semtasks.data.records.reading import DataFile
 from semtasks.data.records import Pair, Place, Record, Scale, rows_listing
+from semtasks.data.records.ids import unqualified
+from semtasks.data.records.reading import DataFile
 from semtasks.errors import InputError, listing, quote
 
 

@@ -6,15 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from semtasks.data import cells
-from semtasks.data.formats import decoding
-from semtasks.data.formats import json_rows
-from semtasks.data.records import languages
 from semtasks.data.cells import Cells
-from semtasks.data.records.columns import Columns, Layout
+from semtasks.data.formats import decoding, json_rows
+from semtasks.data.formats.tables import Table
 from semtasks.data.notices import Notices
 from semtasks.data.options import PathName
-from semtasks.data.records import ASPECTS, Article, Pair, Place
-from semtasks.data.formats.tables import Table
+from semtasks.data.records import ASPECTS, Article, Pair, Place, languages
+from semtasks.data.records.columns import Columns, Layout
 from semtasks.errors import InputError, quote
 
 

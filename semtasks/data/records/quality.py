@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 
 from semtasks import registry
-from semtasks.data.records.languages import same_language
 from semtasks.data.records import Pair, Place, Question, Record, rows_listing
+from semtasks.data.records.languages import same_language
 
 # UTF-8 that was decoded as Latin-1 or Windows-1252: a lead byte's letter, then what follows it in UTF-8.
 _TRAIL = "\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ"

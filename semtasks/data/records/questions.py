@@ -2,13 +2,11 @@
 
 import re
 
-from semtasks.data import cells
-from semtasks.data.records import gaps
-from semtasks.data import limits
-from semtasks.data.formats import literals
+from semtasks.data import cells, limits
 from semtasks.data.cells import Cells
+from semtasks.data.formats import literals
+from semtasks.data.records import Place, Question, gaps
 from semtasks.data.records.columns import Layout, normalise
-from semtasks.data.records import Place, Question
 from semtasks.errors import quote
 
 _TEXT_NAMES = ("text", "option", "choice", "content")

@@ -8,18 +8,26 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from semtasks.data import cells
-from semtasks.data.records import first_row
-from semtasks.data.records import ids
-from semtasks.data.records import labels
-from semtasks.data.records import pairs
-from semtasks.data.records import questions
 from semtasks.data.cells import Cells, Row
-from semtasks.data.records.columns import ID_FIELD, Columns, Layout
 from semtasks.data.formats.memory import MemoryTable
-from semtasks.data.options import PathName, ReadOptions
-from semtasks.data.records import TASK_NAMES, Pair, Place, Question, Record, Scale, Task
-from semtasks.data.records.shapes import Flattener
 from semtasks.data.formats.tables import Table
+from semtasks.data.options import PathName, ReadOptions
+from semtasks.data.records import (
+    TASK_NAMES,
+    Pair,
+    Place,
+    Question,
+    Record,
+    Scale,
+    Task,
+    first_row,
+    ids,
+    labels,
+    pairs,
+    questions,
+)
+from semtasks.data.records.columns import ID_FIELD, Columns, Layout
+from semtasks.data.records.shapes import Flattener
 from semtasks.errors import InputError, listing
 
 Item = tuple[Record, Cells, Layout]

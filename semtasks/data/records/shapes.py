@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from semtasks.data import cells
-from semtasks.data.records import gaps
 from semtasks.data.cells import Cells, Row
-from semtasks.data.records.columns import FIELDS, Columns, Layout, normalise
 from semtasks.data.formats.literals import unpacked
 from semtasks.data.notices import Notices
-from semtasks.data.records import Place
+from semtasks.data.records import Place, gaps
+from semtasks.data.records.columns import FIELDS, Columns, Layout, normalise
 from semtasks.errors import listing
 
 _PLURALS = {"question": ("questions",), "options": (), "label": ("answers", "labels"), "id": ()}

@@ -1,4 +1,4 @@
-"""Putting an encoder's linear layers into the forms that its runtime computes fastest, for good or for a while."""
+"""Packing an encoder's linear layers as its runtime computes them fastest, for good or for a while."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import torch
 from torch import nn
 
-from semtasks.data.records.reading import DataFile
 from semtasks.data.records import Task
+from semtasks.data.records.reading import DataFile
 from semtasks.data.samples import SAMPLES
 from semtasks.encoders.allocator import release_freed_memory
 from semtasks.encoders.encoder import Encoder
@@ -23,7 +23,7 @@ _SAMPLES: dict[Task, str] = {"mc": "questions_train.jsonl", "sim": "pairs_train.
 _KEPT_SHARE = {"cpu": 0.2, "cuda": 0.1}
 
 
-class Forms:
+class Packing:
     def __init__(self, encoder: Encoder, task: Task) -> None:
         """`task` names the samples that show the layers' typical inputs."""
         self._encoder, self._task = encoder, task
@@ -108,12 +108,12 @@ def _tidily(packer: Packer, layer: nn.Linear) -> nn.Module:
 
 
 @contextmanager
-def _swapped(forms: Mapping[Slot, nn.Module]) -> Iterator[None]:
-    before = {slot: getattr(*slot) for slot in forms}
+def _swapped(layers: Mapping[Slot, nn.Module]) -> Iterator[None]:
+    before = {slot: getattr(*slot) for slot in layers}
     try:
-        for slot, form in forms.items():
-            setattr(*slot, form)
+        for slot, layer in layers.items():
+            setattr(*slot, layer)
         yield
     finally:
-        for slot, form in before.items():
-            setattr(*slot, form)
+        for slot, layer in before.items():
+            setattr(*slot, layer)

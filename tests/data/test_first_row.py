@@ -11,11 +11,11 @@ from helpers import PAIRS, question, read, save
 
 import semtasks
 from semtasks import InputError, ReadOptions
+from semtasks.data.formats.memory import MemoryTable
+from semtasks.data.records import Scale
 from semtasks.data.records.gold import fingerprint, read_gold
 from semtasks.data.records.languages import same_language
-from semtasks.data.formats.memory import MemoryTable
 from semtasks.data.records.reading import DataFile
-from semtasks.data.records import Scale
 from semtasks.data.writing import write_text
 from semtasks.training.corpus import Sources, read_corpus
 from semtasks.training.train import choose_settings
