@@ -20,7 +20,6 @@ def rerank(
     layer: int | None = None,
     device: str = "auto",
     precision: str = "auto",
-    int8: bool = False,
     batch_size: int = 64,
     read: ReadOptions | None = None,
 ) -> Path:
@@ -35,11 +34,13 @@ def rerank(
         header.update(dict.fromkeys(row))
         total, articles = total + 1, articles + any(record.texts)
     if not articles:
-        raise InputError(f"{file}: no row has an article to re-rank; name its column with --column article=NAME")
+        raise InputError(
+            f"{file}: no row has an article to re-rank; name its column with `columns={{'article': NAME}}`"
+        )
 
     from semtasks.augment.bertscore import Reranker
     from semtasks.encoders.batching import windows
-    from semtasks.encoders.runtime import Runtime, claim_for_predicting
+    from semtasks.encoders.runtime import Runtime
 
     def rows(reranker: Reranker, meter: console.Meter) -> Iterator[dict[str, object]]:
         for window in windows(data.rows()):
@@ -47,8 +48,8 @@ def rerank(
             for record, (_, row, layout) in zip(ranked, window, strict=True):
                 yield row | {layout.names["article"]: record.article} if record.article else row
 
-    with joined() as processes, explaining_memory("give a smaller --batch-size or --model"):
-        runtime = Runtime.choose(*claim_for_predicting(device, precision, int8, processes), processes)
+    with joined() as processes, explaining_memory("give a smaller `batch_size` or `model`"):
+        runtime = Runtime.for_predicting(device, precision, processes)
         reranker = Reranker(str(model), runtime, layer, batch_size)
         reranker.packing.pack()
         console.note(f"Computing on {runtime}.")

@@ -17,7 +17,6 @@ def rerank(
     layer: Annotated[int | None, Option(metavar="N", help="The layer to compare (default: bert-score's).")] = None,
     device: flags.Device = "auto",
     precision: flags.Precision = "auto",
-    int8: flags.Int8 = False,
     batch_size: Annotated[int, Option(metavar="N", help="The most sentences in one batch.")] = 64,
     read: ReadOptions,
 ) -> None:
@@ -29,7 +28,6 @@ def rerank(
         layer=layer,
         device=device,
         precision=precision,
-        int8=int8,
         batch_size=batch_size,
         read=read,
     )

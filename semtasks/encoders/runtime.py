@@ -139,8 +139,19 @@ class Runtime:
         return cls(device, precision, processes)
 
     @classmethod
+    def for_predicting(cls, device: str, precision: str, processes: Processes = ALONE) -> Self:
+        """For a command, which claims its device."""
+        return cls.choose(claim_device(device_for(device, precision), processes), precision, processes)
+
+    @classmethod
     def for_training(
-        cls, device: torch.device, precision: str, processes: Processes, *, release_1: bool, allow_int8: bool = True
+        cls,
+        device: torch.device,
+        precision: str,
+        processes: Processes,
+        *,
+        release_1: bool = False,
+        allow_int8: bool = True,
     ) -> Self:
         if precision in PRECISIONS and not PRECISIONS[precision].trains:
             raise InputError(f"--precision {precision} is for predicting; train with another, and predict with this")

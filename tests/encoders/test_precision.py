@@ -1,7 +1,6 @@
 """The runtime's choices, and each fast form of a linear layer against the plain one."""
 
 import json
-import shutil
 import subprocess
 import sys
 
@@ -14,7 +13,6 @@ from helpers import (
     PAIRS_DEV,
     QUESTIONS,
     QUESTIONS_DEV,
-    ROOT,
     load_head,
     loss_and_gradients,
     predicted_numbers,
@@ -63,11 +61,10 @@ def processor(monkeypatch):
 )
 def test_auto_follows_the_processor(processor, name, features, precision, frozen, onednn):
     processor(name, *features)
-    chosen = Runtime.for_training(CPU, "auto", ALONE, release_1=False)
+    chosen = Runtime.for_training(CPU, "auto", ALONE)
     assert (chosen.precision, chosen.frozen, kernels.prefers_onednn()) == (precision, frozen, onednn)
     assert str(Runtime(CPU)) == f"CPU in float32 with {'oneDNN' if onednn else 'MKL'}"
-    assert Runtime.for_training(CPU, "fp32", ALONE, release_1=False).frozen == "fp32"
-    assert Runtime.for_training(CPU, "auto", ALONE, release_1=True) == Runtime(CPU, "fp32", ALONE, None)
+    assert Runtime.for_training(CPU, "fp32", ALONE).frozen == "fp32"
 
 
 @needs_onednn
@@ -98,8 +95,7 @@ def test_only_a_head_that_learns_over_8_bits_gets_them(tiny, tmp_path, monkeypat
 @pytest.mark.parametrize(("capability", "expected"), [((7, 5), "fp16"), ((9, 0), "bf16")])
 def test_auto_on_a_gpu(monkeypatch, capability, expected):
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
-    for release_1 in (False, True):
-        assert Runtime.choose(torch.device("cuda", 0), "auto", release_1=release_1).precision == expected
+    assert Runtime.choose(torch.device("cuda", 0), "auto").precision == expected
     with pytest.raises(InputError, match="on the CPU alone"):
         Runtime.choose(torch.device("cuda", 0), "int8")
 
@@ -110,7 +106,6 @@ def test_auto_on_a_gpu(monkeypatch, capability, expected):
         (["--precision", "bf16"], "no bfloat16 instructions"),
         (["--precision", "fp16"], "slower than float32"),
         (["--precision", "fp64"], "not one of auto, fp32, bf16, fp16, int8"),
-        (["--precision", "fp32", "--int8"], "disagree"),
     ],
 )
 def test_a_precision_that_cannot_be_had_is_refused_with_the_reason(cli, runs, tmp_path, flags, complaint):
@@ -224,11 +219,6 @@ def test_a_bfloat16_run_learns_keeps_float32_weights_and_predicts_what_it_scored
     assert len(set(predicted_numbers(tmp_path / "p.csv").flat)) > 20  # the last layer is not rounded to bfloat16
 
 
-def test_auto_means_float32_on_any_cpu_for_a_run_of_release_1(tmp_path, bfloat16, runs):
-    old = shutil.copytree(ROOT / "tests/stored/runs-1/bi", tmp_path / "bi")
-    assert [semtasks.load(run, device="cpu").precision for run in (old, runs("bi"))] == ["fp32", "bf16"]
-
-
 @needs_int8
 def test_int8_serves_embed_and_rerank(runs, tiny, tmp_path):
     texts = [pair.first.text for pair in read(PAIRS)]
@@ -239,10 +229,8 @@ def test_int8_serves_embed_and_rerank(runs, tiny, tmp_path):
     assert sum(a == b for a, b in zip(exact, rough, strict=True)) >= 10
 
 
-def test_the_int8_flag_still_only_warns_where_there_are_no_kernels(runs, tmp_path, monkeypatch, capsys):
+def test_8_bits_are_refused_where_there_are_no_kernels(runs, monkeypatch):
     monkeypatch.setattr(runtime.int8, "available", lambda: False)
-    semtasks.predict(PAIRS_DEV, model=runs("cross"), out=tmp_path / "p.csv", int8=True)
-    assert "--int8 is ignored" in capsys.readouterr().err
     with pytest.raises(InputError, match="no 8-bit kernels"):
         semtasks.load(runs("cross"), precision="int8")
 
