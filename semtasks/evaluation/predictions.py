@@ -10,7 +10,7 @@ from semtasks.data import cells
 from semtasks.data.cells import Cells
 from semtasks.data.formats.tables import Table
 from semtasks.data.options import LabelStyle, PathName, ReadOptions, check_choice
-from semtasks.data.records import TASK_NAMES, Place, Question, Record, Task, ids, labels
+from semtasks.data.records import TASK_NAMES, Place, Question, Record, Scale, Task, ids, labels
 from semtasks.data.records.columns import ID_FIELD, LABEL_FIELD, Columns, normalise
 from semtasks.data.writing import write_rows
 from semtasks.errors import InputError, listing, quote
@@ -24,6 +24,13 @@ class Prediction:
     value: float
     """The chosen option's index, or the pair's score."""
     probabilities: tuple[float, ...] = ()
+    filled: bool = False
+    """Whether `value` is only the constant that stands in for no prediction. It is written as an empty cell."""
+
+    @classmethod
+    def missing(cls, scale: Scale) -> "Prediction":
+        """For a pair that lacks an article. The middle of the scale is the guess that can be least far off."""
+        return cls((scale.far + scale.close) / 2, filled=True)
 
     @classmethod
     def of(cls, record: Record, output: Iterable[float]) -> "Prediction":
@@ -45,7 +52,8 @@ def prediction_table(
 
     def row(record: Record, prediction: Prediction) -> Cells:
         answer = [record.options[int(prediction.value)]] if isinstance(record, Question) else []
-        return dict(zip(header, [record.id, prediction.value, *answer, *prediction.probabilities], strict=False))
+        value = None if prediction.filled else prediction.value
+        return dict(zip(header, [record.id, value, *answer, *prediction.probabilities], strict=False))
 
     return header, (row(*entry) for entry in rows)
 
