@@ -15,6 +15,7 @@ from semtasks.data.writing import PARTIAL, check_creatable, remove
 from semtasks.errors import InputError
 from semtasks.run import ready
 from semtasks.run.record import RunRecord
+from semtasks.run.trained_rows import TrainedRows
 
 _LOCK = ".lock"
 
@@ -28,6 +29,9 @@ class Run:
     score: float | None
     ci95: tuple[float, float] | None
     kept_epoch: int
+    trained_on: int = 0
+    """The dev rows that it has trained on. The score leaves them out, unless they are all that there is."""
+    training_score: bool = False
 
 
 def sha256(paths: Iterable[Path]) -> str:
@@ -48,11 +52,13 @@ class RunFolder:
         self.dev_predictions = self.path / "dev_predictions.csv"
         self.dev_gold = self.path / "dev_gold.csv"
         self.losses = self.path / "losses.csv"
+        self.trained_rows_file = self.path / "trained_rows.json"
         self.card = self.path / "README.md"
         self.checkpoints = self.path / "checkpoints"
         # The job in progress. With --overwrite, run.json describes the old run until the new one is complete.
         self.pending_file = self.checkpoints / "run.json"
-        self.results = (self.model, self.reranker, self.dev_predictions, self.dev_gold, self.losses, self.card)
+        tables = (self.dev_predictions, self.dev_gold, self.losses)
+        self.results = (self.model, self.reranker, *tables, self.trained_rows_file, self.card)
 
     @classmethod
     def named(cls, name: PathName) -> Self | None:
@@ -98,6 +104,10 @@ class RunFolder:
             )
         return record
 
+    def trained_rows(self) -> TrainedRows:
+        """Its own, and those of the runs that it continued from."""
+        return TrainedRows.read(self.trained_rows_file)
+
     def drop_weights(self) -> None:
         for folder in (self.model, self.reranker):
             remove(folder)
@@ -128,7 +138,10 @@ class RunFolder:
 
     def summary(self) -> Run:
         record = self.finished_record()
-        return Run(self.path, record.settings.metric, record.kept.dev, record.kept.dev_ci95, record.kept.epoch)
+        kept, dev = record.kept, record.data["dev"]
+        return Run(
+            self.path, record.settings.metric, kept.dev, kept.dev_ci95, kept.epoch, dev.trained_on, dev.all_trained_on
+        )
 
     def check_usable(self, *, replace: bool) -> None:
         """Only an empty folder, or with `replace` a run, may be trained into."""

@@ -17,6 +17,13 @@ class DataUsed(BaseModel):
     files: list[str]
     rows: int
     sha256: str
+    trained_on: int = 0
+    """Of rows that are scored: those that the run, or one that it continues from, has trained on."""
+
+    @property
+    def all_trained_on(self) -> bool:
+        """Then none is left out, and the figure is a training score."""
+        return self.trained_on == self.rows
 
 
 class EpochScores(BaseModel):
