@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel, PreTrainedTokenizerFast
 
 from semtasks import console
-from semtasks.data.records import Article, Pair, Question
+from semtasks.data.records import Pair, Question
 from semtasks.encoders import pretrained
 from semtasks.encoders.encoder import Encoder, Tick
 from semtasks.encoders.library_logs import quiet
@@ -77,7 +77,7 @@ class Head(nn.Module, ABC, Generic[R, Detail]):
         super().__init__()
         self.settings, self.source = settings, source
         self.configuration, tokenizer = source.encoder_parts()
-        limit = pretrained.length_limit(self.configuration, tokenizer)
+        self.length_limit = limit = pretrained.length_limit(self.configuration, tokenizer)
         if settings.max_length > limit:
             raise InputError(
                 f"--max-length {settings.max_length} is beyond what {settings.model} can read; give {limit} or less"
@@ -132,10 +132,6 @@ class Head(nn.Module, ABC, Generic[R, Detail]):
         examples = self.encode(records)
         rows = self.encoder.in_batches(examples, [example.size for example in examples], self.outputs, batch_size, tick)
         return [self.decode(record, row) for record, row in zip(records, rows, strict=True)]
-
-    def embed(self, articles: Sequence[Article], batch_size: int, tick: Tick) -> Tensor:
-        """A unit vector for each article, as the head compares them."""
-        raise InputError(f"the {self.settings.head} head makes no vector of an article; the bi head does")
 
     @property
     def has_first_fit(self) -> bool:

@@ -32,6 +32,7 @@ from semtasks.encoders.pooling import Pooling
 from semtasks.encoders.pretrained import Pretrained, position_limit
 from semtasks.encoders.sentence_modules import read_pooling, write_pooling
 from semtasks.encoders.tokens import Tokens, head_and_tail
+from semtasks.errors import InputError
 from semtasks.heads import features, first_fit, offsets
 from semtasks.heads.alignment import Alignment
 from semtasks.heads.base import Example, Exported, all_inputs
@@ -41,6 +42,7 @@ from semtasks.run.settings import PairSettings
 
 _REMEMBERED_ARTICLES = 8192
 _REMEMBERED_PROFILES = 128
+_LETTERS_A_TOKEN = 16  # more than any language has
 _RIDGE = 0.3
 _TOPIC_SCALE = 0.2  # small, so that the ridge holds these many weights back more than the rest
 _UNRELATED_COSINE = 0.4
@@ -155,9 +157,11 @@ class BiHead(SimilarityHead[Surface]):
         parts += ["the languages' offsets"] * self.settings.language_offsets
         return self.exported("vectors", [f"It gives vectors, not scores. These stay behind: {', '.join(parts)}."])
 
-    def _inputs(self, articles: Iterable[Article]) -> list[Tokens]:
-        room, tail = self.settings.max_length - self.vocabulary.overhead(1), self.settings.tail
-        texts = [self.pooling.text(self.text(article)) for article in articles]
+    def _inputs(self, articles: Iterable[Article], opening: int | None = None) -> list[Tokens]:
+        """With `opening`, only so many tokens from the start."""
+        length, tail = (opening, 0) if opening else (self.settings.max_length, self.settings.tail)
+        room, letters = length - self.vocabulary.overhead(1), opening and opening * _LETTERS_A_TOKEN
+        texts = [self.pooling.text(self.text(article)[:letters]) for article in articles]
         encoded = self.vocabulary.encode(texts, None if tail else room)
         return [self.vocabulary.join(head_and_tail(ids, room, tail)) for ids in encoded]
 
@@ -185,10 +189,15 @@ class BiHead(SimilarityHead[Surface]):
         return normalize(normalize(vectors) - self.own.get("centre", 0))
 
     @torch.no_grad()
-    def embed(self, articles: Sequence[Article], batch_size: int, tick: Tick) -> Tensor:
+    def embed(self, articles: Sequence[Article], batch_size: int, tick: Tick, opening: int | None = None) -> Tensor:
+        """A unit vector for each article, as the head compares them."""
+        if opening is not None and not 8 <= opening <= self.length_limit:
+            raise InputError(
+                f"`max_length={opening}`: {self.settings.model} reads from 8 to {self.length_limit} tokens"
+            )
         if not articles:
             return torch.zeros(0, self.pooling.size)
-        return self._compared(self._remembered(self._inputs(articles), batch_size, tick)).cpu()
+        return self._compared(self._remembered(self._inputs(articles, opening), batch_size, tick)).cpu()
 
     def _evidence(self, vectors: Tensor, examples: Sequence[Example[Surface]]) -> Tensor:
         """[2 * pairs, hidden] to [pairs, columns]."""

@@ -9,7 +9,9 @@ from semtasks.data.options import PathName, check_choice
 from semtasks.data.writing import atomic, check_creatable
 from semtasks.errors import InputError, SemtasksError
 from semtasks.heads import head_class
+from semtasks.model.loading import name_of
 from semtasks.model.members import describe
+from semtasks.model.model import Model
 from semtasks.run.folder import RunFolder
 
 if TYPE_CHECKING:
@@ -18,10 +20,10 @@ if TYPE_CHECKING:
 FORMATS = ("sentence-transformers", "onnx")
 
 
-def export(run: PathName, *, format: str, out: PathName) -> Path:
+def export(run: PathName | Model, *, format: str, out: PathName) -> Path:
     """Write the folder `out`, for sentence-transformers or ONNX Runtime. Its README.md says how to use it."""
     check_choice("--format", format, FORMATS)
-    if not RunFolder.named(run):
+    if not RunFolder.named(run := name_of(run)):
         raise InputError(f"{run} is not a run; give the folder that train-mc or train-sim wrote, or news")
     target, member = Path(out), describe(run, None, None, None, None)[0]
     if target.exists() and (not target.is_dir() or any(target.iterdir())):

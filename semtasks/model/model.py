@@ -3,84 +3,174 @@
 import hashlib
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, cast
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
-import torch
 
 from semtasks import console
-from semtasks.augment.bertscore import Reranker
 from semtasks.data.formats.memory import MemoryTable, Rows
 from semtasks.data.options import ReadOptions
-from semtasks.data.records import Question, Record, Task
+from semtasks.data.records import Article, Pair, Record, Scale, Task
 from semtasks.data.records.articles import ArticleFile
 from semtasks.data.records.quality import Survey
 from semtasks.data.records.reading import DataFile
-from semtasks.encoders.batching import windows
-from semtasks.encoders.encoder import Tick
-from semtasks.errors import InputError, SemtasksError, explaining_memory
+from semtasks.encoders.processes import Processes
+from semtasks.errors import InputError, SemtasksError
 from semtasks.evaluation.predictions import Prediction, prediction_table
-from semtasks.heads.base import Head
-from semtasks.model.members import BATCH_SIZE
+from semtasks.heads.alignment import Alignment
+from semtasks.host import undisturbed
+from semtasks.model.members import BATCH_SIZE, Member
 from semtasks.model.row_checks import Ties, warn_about
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from semtasks.heads.base import Head
+    from semtasks.heads.bi import BiHead
+    from semtasks.model.scorer import Scorer
+
 _REMEMBERED_ROWS = 8192
-
-
-@dataclass(frozen=True)
-class Scorer:
-    """A loaded member."""
-
-    head: Head
-    reranker: Reranker | None = None
-
-    def __call__(self, records: Sequence[Record], batch_size: int, tick: Tick) -> list[np.ndarray]:
-        if self.reranker:
-            records = self.reranker.rerank(cast(Sequence[Question], records))
-        return self.head.predict(records, batch_size, tick)
 
 
 class Model:
     """A run, an ensemble or a pretrained model, ready to use. `semtasks.load` makes one, and threads may share it.
 
-    `predict`, `embed`, `task`, `device` and `precision` are public.
+    `predict`, `embed`, `task`, `name`, `folder`, `width`, `device` and `precision` are public.
     """
 
-    def __init__(self, scorers: Sequence[Scorer], batch_size: int = BATCH_SIZE) -> None:
-        self._scorers, self._batch_size = scorers, batch_size
-        self._runtime = scorers[0].head.encoder.runtime
+    def __init__(
+        self,
+        members: Sequence[Member],
+        device: str = "auto",
+        precision: str = "auto",
+        batch_size: int = BATCH_SIZE,
+        processes: Processes | None = None,
+    ) -> None:
+        self.members, self._batch_size = members, batch_size
+        self._device, self._precision, self._processes = device, precision, processes
         # A repeated row gets the very same prediction, not one that differs in its last digits.
         self._known: OrderedDict[bytes, np.ndarray] = OrderedDict()
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
+
+    def __repr__(self) -> str:
+        members = ", ".join(f"{m.settings.head} head on {m.settings.model}" for m in self.members)
+        scorer = self.members[0].scorer
+        return f"<semtasks.Model: {members}; {scorer.head.encoder.runtime if scorer else 'not loaded yet'}>"
+
+    # What is known without the weights.
 
     @property
     def task(self) -> Task:
         """'mc' for questions, 'sim' for pairs of articles."""
-        return self._scorers[0].head.settings.task
+        return self.members[0].settings.task
+
+    @property
+    def scale(self) -> Scale:
+        return self.members[0].settings.score_scale
+
+    @property
+    def name(self) -> str:
+        """A ready model's version, a folder's whole path, or a name on the hub. An ensemble's are joined by ' + '."""
+        return " + ".join(member.location for member in self.members)
+
+    @property
+    def folder(self) -> Path | None:
+        """Its run's folder. None for a pretrained model or an ensemble."""
+        run = self.members[0].run
+        return run.path if run and len(self.members) == 1 else None
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether it comes with semtasks."""
+        return all(member.run and member.run.is_ready for member in self.members)
+
+    @property
+    def paths(self) -> list[Path]:
+        """What no output may replace."""
+        return [member.run.path if member.run else Path(member.location) for member in self.members]
+
+    def trained_on(self, record: Record) -> bool:
+        """Whether any member has seen this row's label."""
+        return any(record in member.trained_rows for member in self.members)
+
+    @property
+    def identity(self) -> str:
+        """Equal for models whose vectors can be compared, wherever they are copied to."""
+        return self.check_embeds().identity
+
+    @property
+    def alignment(self) -> Alignment:
+        return Alignment.parse(getattr(self.check_embeds().settings, "alignment", None))
+
+    def check_embeds(self) -> Member:
+        """Its one member, if that makes vectors of articles."""
+        member, *others = self.members
+        if others:
+            raise InputError("an ensemble has no vectors of its own; give one of its members as `model`")
+        if member.settings.head != "bi":
+            raise InputError(
+                f"{member.name} has the {member.settings.head} head, which makes no vector of an article; "
+                "the bi head does"
+            )
+        return member
+
+    # What loads the weights, if they are not loaded yet.
+
+    def load(self, records: Iterable[Record] = ()) -> Self:
+        """Refuse `records` that it can't read, and then load its weights."""
+        with self._lock:
+            for scorer in filter(None, (member.scorer for member in self.members)):
+                scorer.head.check(records)
+            if waiting := [member for member in self.members if not member.scorer]:
+                self._load(waiting, records)
+        return self
+
+    def _load(self, members: list[Member], records: Iterable[Record]) -> None:
+        with nullcontext() if self._processes else undisturbed():
+            from semtasks.model.scorer import load_scorers
+
+            scorers = load_scorers(members, records, self._device, self._precision, self._processes)
+            for member, scorer in zip(members, scorers, strict=True):
+                member.scorer = scorer
+                if not self._processes:
+                    member.outlive_files()
+
+    @property
+    def _scorers(self) -> list["Scorer"]:
+        if not all(member.scorer for member in self.members):
+            self.load()
+        return [cast("Scorer", member.scorer) for member in self.members]
+
+    @property
+    def heads(self) -> list["Head"]:
+        return [scorer.head for scorer in self._scorers]
+
+    @property
+    def _bi(self) -> "BiHead":
+        self.check_embeds()
+        return cast("BiHead", self.heads[0])
 
     @property
     def device(self) -> str:
-        return str(self._runtime.device)
+        return str(self.heads[0].encoder.device)
 
     @property
     def precision(self) -> str:
         """Of the first member, in an ensemble."""
-        return self._runtime.precision
+        return self.heads[0].encoder.runtime.precision
 
     @property
-    def heads(self) -> list[Head]:
-        """For semtasks' own commands."""
-        return [scorer.head for scorer in self._scorers]
+    def width(self) -> int:
+        """The size of an article's vector."""
+        return self._bi.pooling.size
 
-    def __repr__(self) -> str:
-        members = ", ".join(f"{s.head.settings.head} head on {s.head.settings.model}" for s in self._scorers)
-        return f"<semtasks.Model: {members}; {self._runtime}>"
+    @property
+    def slope_and_bias(self) -> tuple[float, float]:
+        """With which the bi head turns a cosine into a score."""
+        return self._bi.slope_and_bias
 
     def predict(self, rows: Rows, *, read: ReadOptions | None = None, progress: bool = False) -> "DataFrame":
         """One prediction for each row, with the columns of `semtasks predict`'s file.
@@ -93,50 +183,63 @@ class Model:
             table = MemoryTable(rows)
             records = list(DataFile(table, read).expect(self.task, "this model")) if table else []
             survey = Survey(records)
-            warn_about(survey, [scorer.head.settings for scorer in self._scorers])
-            for scorer in self._scorers:
-                scorer.head.check(records)
+            warn_about(survey, [member.settings for member in self.members])
+            self.load(records)
             header, found = prediction_table(self.task, survey.most_options, self.stream(records, len(records)))
             one_each = isinstance(rows, pandas.DataFrame) and len(rows) == len(records)
             return pandas.DataFrame(list(found), cast("DataFrame", rows).index if one_each else None, header)
 
-    def embed(self, texts: "Rows | Iterable[str]", *, progress: bool = False) -> np.ndarray:
-        """A unit vector for each text, as the bi head compares them: float32, [texts, size].
+    def embed(
+        self, texts: "Rows | Iterable[str]", *, max_length: int | None = None, progress: bool = False
+    ) -> np.ndarray:
+        """A unit vector for each text, as the bi head compares them: float32, [texts, width].
 
-        `texts` is a list of strings, or dicts or a DataFrame with `text` and optionally `title`.
+        `texts` is a list of strings, or dicts or a DataFrame with `text` and optionally `title`. With `max_length`,
+        only so many tokens from the start of each are read.
         """
-        if len(self._scorers) > 1:
-            raise InputError("an ensemble has no vectors of its own; load one of its members to embed")
-        head = self._scorers[0].head
         with console.as_library(progress):
-            articles, found = ArticleFile(MemoryTable(texts, "texts", strings=True)).articles(), []
+            articles = ArticleFile(MemoryTable(texts, "texts", strings=True)).articles()
             with console.Meter("Embedding", len(articles), "articles") as meter:
-                for window in list(windows(articles, 1024)) or [[]]:
-                    with self._computing():
-                        found.append(head.embed(window, self._batch_size, meter.advance).numpy())
-        return np.concatenate(found)
+                return self.vectors(articles, meter.advance, max_length=max_length)
+
+    def vectors(
+        self,
+        articles: Sequence[Article],
+        tick: Callable[[float], None] = lambda _: None,
+        *,
+        max_length: int | None = None,
+    ) -> np.ndarray:
+        """`embed`, for articles that have been read. `tick` is told how many more are done."""
+        head, found = self._bi, np.empty((len(articles), self.width), np.float32)
+        for at in range(0, len(articles), 1024):
+            with self._scorers[0].computing():
+                found[at : at + 1024] = head.embed(articles[at : at + 1024], self._batch_size, tick, max_length).numpy()
+        if not np.isfinite(found).all():
+            raise SemtasksError(f"the vectors of {self.name} are NaN, so its weights are damaged; train again")
+        return found
+
+    def score_embedded(self, pairs: Sequence[Pair], vectors: np.ndarray) -> np.ndarray:
+        """Overall on the task's scale, from what `vectors` gave for both articles of each: [pairs, 2, width]."""
+        head = self._bi
+        with self._scorers[0].computing():
+            return head.score_embedded(pairs, vectors)
 
     def stream(
         self, records: Iterable[Record], total: int, title: str = "Predicting"
     ) -> Iterator[tuple[Record, Prediction]]:
         """For semtasks' own commands: each checked record with its prediction, in order and in constant memory."""
+        from semtasks.encoders.batching import windows
+
         ties = Ties()
         with console.Meter(title, total * len(self._scorers), "rows") as meter:
             for window in windows(records):
-                with self._computing():
+                with self._lock:
                     predictions = self._window(window, meter.advance)
                 ties.add(window, predictions)
                 yield from zip(window, predictions, strict=True)
         ties.warn()
 
-    @contextmanager
-    def _computing(self) -> Iterator[None]:
-        """Threads take turns, a window each. One window already keeps every core busy."""
-        remedy = "give a smaller --batch-size or --max-length"
-        with self._lock, torch.no_grad(), self._runtime.float32(), explaining_memory(remedy):
-            yield
-
-    def _window(self, records: list[Record], tick: Tick) -> list[Prediction]:
+    def _window(self, records: list[Record], tick: Callable[[float], None]) -> list[Prediction]:
         """An ensemble averages its members' probabilities or scores."""
         keys = [hashlib.blake2b(repr(record.inputs).encode(), digest_size=16).digest() for record in records]
         fresh = {key: record for key, record in zip(keys, records, strict=True) if key not in self._known}
@@ -146,7 +249,7 @@ class Model:
                 if not np.isfinite(rows).all():
                     raise SemtasksError(
                         f"{record.place}: the model's output is NaN, so its weights are damaged or training "
-                        "diverged; train again with a lower --lr"
+                        "diverged; train again with a lower `lr`"
                     )
                 self._known[key] = np.mean(rows, axis=0)
         tick((len(records) - len(fresh)) * len(self._scorers))

@@ -19,6 +19,7 @@ from semtasks.encoders.library_logs import quiet
 from semtasks.encoders.pooling import Pooling
 from semtasks.errors import InputError, first_line
 from semtasks.heads.base import Exported, Head
+from semtasks.heads.bi import BiHead
 
 _TOLERANCE = 1e-3
 
@@ -46,7 +47,7 @@ def write(head: Head, folder: Path) -> Exported:
     records = _samples(head)
     pooling: Pooling | None = getattr(head, "pooling", None)
     if pooling:
-        wanted = head.embed([cast(Pair, record).first for record in records], 32, lambda _: None).numpy()
+        wanted = cast(BiHead, head).embed([cast(Pair, record).first for record in records], 32, lambda _: None).numpy()
     else:
         wanted = np.stack(head.predict(records, 32, lambda _: None))
     with TemporaryDirectory() as stock, quiet(), warnings.catch_warnings(action="ignore"):

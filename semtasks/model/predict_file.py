@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from semtasks.data.options import PathName, Paths, ReadOptions, as_list
+from semtasks.data.options import PathName, ReadOptions
 from semtasks.data.records.quality import Survey
 from semtasks.data.records.reading import DataFile
 from semtasks.data.writing import check_output, table_format
 from semtasks.encoders.processes import joined
 from semtasks.errors import InputError
 from semtasks.evaluation.predictions import write_predictions
-from semtasks.model.loading import load_for_command
-from semtasks.model.members import BATCH_SIZE, describe
+from semtasks.model.loading import Models, open_model
+from semtasks.model.members import BATCH_SIZE
 from semtasks.model.row_checks import warn_about
 from semtasks.run import ready
 
@@ -18,9 +18,8 @@ from semtasks.run import ready
 def predict(
     data: PathName,
     *,
-    model: Paths | None = None,
+    model: Models | None = None,
     out: PathName,
-    int8: bool = False,
     precision: str = "auto",
     head: str | None = None,
     max_length: int | None = None,
@@ -36,15 +35,21 @@ def predict(
     with joined() as processes:
         file = DataFile(data, read)
         if model is None and file.task == "mc":
-            raise InputError("there is no ready model for questions; give --model, such as a run or roberta-large")
-        members = describe(ready.folder() if model is None else model, file, head, max_length, scale)
-        runs = [member.run.path for member in members if member.run]
-        target = check_output(out, [*file.inputs, *as_list(model), *runs])
+            raise InputError("there is no ready model for questions; give `model`, such as a run or roberta-large")
+        loaded = open_model(
+            ready.folder() if model is None else model,
+            file,
+            head=head,
+            max_length=max_length,
+            scale=scale,
+            device=device,
+            precision=precision,
+            batch_size=batch_size,
+            processes=processes,
+        )
+        target = check_output(out, [*file.inputs, *loaded.paths])
         table_format(out)
         survey = Survey(file)
-        warn_about(survey, [member.settings for member in members])
-        loaded = load_for_command(
-            members, file, processes, device=device, precision=precision, int8=int8, batch_size=batch_size
-        )
-        write_predictions(out, file.task, survey.most_options, loaded.stream(file, survey.rows))
+        warn_about(survey, [member.settings for member in loaded.members])
+        write_predictions(out, file.task, survey.most_options, loaded.load(file).stream(file, survey.rows))
     return target

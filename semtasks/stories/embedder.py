@@ -1,7 +1,6 @@
 """The model that a command on a collection uses: which one it is, and its vectors and scores."""
 
 import functools
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,15 +57,7 @@ class Embedder:
     @functools.cached_property
     def _identity(self) -> str:
         """The same wherever the model is copied to."""
-        run, record = self._member.run, self._member.record
-        if run and record:
-            reading = [getattr(record.settings, name) for name in ("max_length", "titles", "tail")]
-            files = sorted((record.checksums or run.checksums()).items())
-            return hashlib.sha256(repr([reading, files]).encode()).hexdigest()
-
-        from semtasks.heads.base import revision_of, source_of
-
-        return str(revision_of(source_of(self._member.name)))
+        return self._member.identity
 
     @functools.cached_property
     def _head(self) -> "BiHead":

@@ -3,18 +3,21 @@
 import json
 import logging
 import shutil
+import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
-from helpers import DEV, PAIRS_DEV, QUESTIONS_DEV, question, rows_of, save
+from helpers import DEV, PAIRS, PAIRS_DEV, QUESTIONS_DEV, ROOT, question, read, rows_of, save
 
 import semtasks
 from semtasks import InputError, ReadOptions
+from semtasks.model.loading import open_model
 
 PAIR = {"text1": "The bridge was closed.", "text2": "The river rose."}
 
@@ -89,7 +92,7 @@ def test_the_vectors_are_those_that_the_head_compares(tiny, tmp_path):
     assert (first.dtype, first.shape, model.embed([]).shape) == (np.float32, (15, 32), (0, 32))
     assert np.linalg.norm(first, axis=1) == pytest.approx(1, abs=1e-6)
     assert model.embed([f"{rows[0]['title1']}\n{rows[0]['text1']}"])[0] == pytest.approx(first[0], abs=1e-6)
-    slope, offset = semtasks.load(run)._scorers[0].head.own["weights"][0, :2].tolist()
+    slope, offset = model.slope_and_bias
     expected = 2.5 - 1.6 * np.tanh((slope * ((first * second).sum(1) - 0.5) + offset) / 2)
     assert model.predict(rows).Overall.to_numpy() == pytest.approx(expected.clip(1, 4), abs=1e-5)
 
@@ -208,3 +211,51 @@ def test_a_language_scores_the_same_however_it_is_written(runs):
     one = scores(*alike, {"lang": "pt-br"}, {"lang": "pt-BR"})
     two = scores({"lang1": "pol", "lang2": "por"}, {"lang1": "de", "lang2": "en"}, {"lang": "de-en"})
     assert (len(one), len(two), one == two) == (1, 1, False)
+
+
+def test_a_loaded_model_serves_as_any_model_argument(runs, tmp_path):
+    model = semtasks.load(copy := shutil.copytree(runs("bi"), tmp_path / "run"))
+    shutil.rmtree(copy)
+    for given, named in ((model, runs("bi")), ([model, runs("cross")], [runs("bi"), runs("cross")])):
+        files = [semtasks.predict(PAIRS_DEV, model=m, out=tmp_path / f"{n}.csv") for n, m in enumerate((given, named))]
+        assert rows_of(files[0]) == rows_of(files[1])
+    assert (model.name, model.folder, model.width) == (str(copy), copy, 32)
+    assert model.identity == open_model(runs("bi")).identity != open_model(runs("bi"), max_length=16).identity
+    assert model.trained_on(read(PAIRS)[0])
+    for wrong, complaint in (({"max_length": 16}, "loaded already"), ({"head": "cross"}, "has the bi head")):
+        with pytest.raises(InputError, match=complaint):
+            semtasks.predict(PAIRS_DEV, model=model, out=tmp_path / "p.csv", **wrong)
+
+
+def test_a_call_may_read_fewer_tokens_than_the_run(runs):
+    texts = [row["text1"] * 50 for row in rows_of(PAIRS_DEV)]
+    model = semtasks.load(runs("bi"))
+    short = model.embed(texts, max_length=12)
+    assert short == pytest.approx(semtasks.load(runs("bi"), max_length=12).embed(texts), abs=1e-6)
+    assert np.abs(short - model.embed(texts)).max() > 0.01
+    with pytest.raises(InputError, match="reads from 8 to"):
+        model.embed(texts, max_length=10**6)
+
+
+def test_the_ready_models_identity_is_what_a_stored_index_holds():
+    with closing(sqlite3.connect(f"file:{ROOT}/tests/stored/index-1-news-1/index?immutable=1", uri=True)) as index:
+        stored = json.loads(index.execute("SELECT description FROM model").fetchone()[0])
+    model = open_model("news-1")
+    found = model.name, model.is_ready, model.identity, str(model.alignment)
+    assert found == tuple(stored[name] for name in ("name", "ready", "identity", "alignment"))
+
+
+def test_a_hub_model_is_read_at_the_commit_that_was_stored(tiny, tmp_path, monkeypatch):
+    repository, old, new = tmp_path / "hub" / "models--some--model", "a" * 40, "b" * 40
+    for commit, architecture in ((old, "bert"), (new, "roberta")):
+        shutil.copytree(tiny(architecture), repository / "snapshots" / commit)
+        (repository / ".no_exist" / commit).mkdir(parents=True)
+        (repository / ".no_exist" / commit / "modules.json").touch()
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(new)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(repository.parent))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert open_model("some/model", "sim").identity == new
+    stored = open_model("some/model", "sim", revision=old)
+    assert stored.identity == old
+    assert stored.embed(["A text."]) == pytest.approx(semtasks.load(tiny(), task="sim").embed(["A text."]))

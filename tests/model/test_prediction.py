@@ -54,7 +54,7 @@ def test_an_ensemble_is_the_mean_of_its_members(runs, tiny, tmp_path, heads):
 def test_batching_and_int8_change_little(runs, tmp_path, head):
     expected = numbers(DEV[head], runs(head), tmp_path)
     assert numbers(DEV[head], runs(head), tmp_path, batch_size=1) == pytest.approx(expected, abs=1e-5)
-    assert numbers(DEV[head], runs(head), tmp_path, int8=True) == pytest.approx(expected, abs=0.05)
+    assert numbers(DEV[head], runs(head), tmp_path, precision="int8") == pytest.approx(expected, abs=0.05)
 
 
 def test_rows_keep_their_order_across_windows_and_a_full_cache(runs, tmp_path, monkeypatch):
