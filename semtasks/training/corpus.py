@@ -2,17 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
+from typing import TypeVar
 
 from semtasks import console
 from semtasks.data.options import PathName, ReadOptions
-from semtasks.data.records import Record, article_hash, direction, ids
+from semtasks.data.records import Record, article_hash, direction, ids, rows_listing
 from semtasks.data.records.gold import fingerprint, read_gold
 from semtasks.data.records.quality import Survey
 from semtasks.data.records.reading import DataFile
 from semtasks.data.records.splitting import Fold, all_keys, hold_out, overlap_warning
 from semtasks.errors import InputError
+from semtasks.run.folder import RunFolder
 from semtasks.run.record import DataUsed
 from semtasks.run.settings import Settings
+from semtasks.run.trained_rows import TrainedRows
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -20,6 +26,14 @@ class Corpus:
     train: list[Record]
     dev: list[Record]
     also: dict[str, list[Record]]
+    trained_rows: TrainedRows = field(default_factory=TrainedRows)
+    """Once it has trained: with those of the run that it continues from."""
+    trained_on: dict[str, list[bool]] = field(default_factory=dict)
+    """For each part that is scored, which of its rows are among those."""
+
+    def counted(self, role: str, items: Sequence[T]) -> list[T]:
+        """Of one item for each row of a part, those that its score counts. A training score counts all."""
+        return [item for item, seen in zip(items, self.trained_on[role], strict=True) if not seen] or list(items)
 
     def parts(self) -> dict[str, list[Record]]:
         also = {f"also-score {number}": records for number, records in enumerate(self.also.values(), 1)}
@@ -31,6 +45,7 @@ class Corpus:
                 files=list(dict.fromkeys(record.place.file for record in records)),
                 rows=len(records),
                 sha256=fingerprint(records),
+                trained_on=sum(self.trained_on.get(role, ())),
             )
             for role, records in self.parts().items()
         }
@@ -94,8 +109,22 @@ def read_corpus(settings: Settings, sources: Sources) -> Corpus:
     if len(safe) < len(translated):
         console.warn(f"left out {len(translated) - len(safe):,} back-translation(s) of articles that are scored")
     corpus.train += safe
-    overlaps = [overlap_warning(corpus.train, records) for records in scored]
-    for warning in [*filter(None, overlaps), *Survey(corpus.train).language_warnings(settings.model)]:
+    parent = RunFolder.named(settings.model)
+    corpus.trained_rows = TrainedRows.of(corpus.train) | (parent.trained_rows() if parent else TrainedRows())
+    leaks = []
+    for role, records in list(corpus.parts().items())[1:]:
+        corpus.trained_on[role] = [record in corpus.trained_rows for record in records]
+        places = [record.place for record in compress(records, corpus.trained_on[role])]
+        if len(places) == len(records):
+            leaks.append(f"{places[0].file}: the run trains on every {role} row, so that figure is a training score")
+            continue
+        if places:
+            leaks.append(
+                f"{places[0].file}: the {role} score leaves out {len(places):,} of {len(records):,} rows, which the "
+                f"run trains on: {rows_listing(places)}"
+            )
+        leaks.append(overlap_warning(corpus.train, corpus.counted(role, records)))
+    for warning in [*filter(None, leaks), *Survey(corpus.train).language_warnings(settings.model)]:
         console.warn(warning)
     return corpus
 

@@ -90,7 +90,11 @@ def train(
             with only_used_rows(head.encoder.model, examples.token_ids):
                 progress = run_steps(head, packing, corpus, examples, folder, record, options, stop)
         record.epochs, record.kept_epoch = progress.epochs, progress.kept_epoch
+        corpus.dev, progress.kept_predictions = (
+            corpus.counted("dev", x) for x in (corpus.dev, progress.kept_predictions)
+        )
         predictions = zip(corpus.dev, progress.kept_predictions, strict=True)
+        writers[folder.trained_rows_file] = corpus.trained_rows.write
         most_options = Survey(corpus.dev).most_options
         writers[folder.dev_predictions] = lambda path: write_predictions(path, settings.task, most_options, predictions)
         writers[folder.dev_gold] = lambda path: write_gold(path, settings.task, corpus.dev)

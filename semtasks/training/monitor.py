@@ -16,7 +16,9 @@ from semtasks.errors import SemtasksError
 from semtasks.evaluation import metrics
 from semtasks.evaluation.predictions import Prediction
 from semtasks.heads.base import Head
-from semtasks.model.model import Model, Scorer
+from semtasks.model.members import Member
+from semtasks.model.model import Model
+from semtasks.model.scorer import Scorer
 from semtasks.run.record import EpochScores
 from semtasks.training.checkpoints import Checkpoints, Progress
 from semtasks.training.corpus import Corpus
@@ -127,16 +129,22 @@ class Monitor(transformers.TrainerCallback):
         recent = sum(losses) / len(losses)
         self._status = f"epoch {(progress.step - 1) // self._schedule.steps_per_epoch + 1}, loss {recent:.4f}"
 
-    def _score(self, records: list[Record]) -> tuple[metrics.Score, list[Prediction]]:
-        rows = Model([Scorer(self._head.eval())]).stream(records, len(records), "Scoring")
+    def _score(self, records: list[Record], role: str) -> tuple[metrics.Score, list[Prediction]]:
+        rows = Model([Member("", self._head.settings, scorer=Scorer(self._head.eval()))]).stream(
+            records, len(records), "Scoring"
+        )
         predictions = [prediction for _, prediction in rows]
-        return metrics.score(records, [prediction.value for prediction in predictions]), predictions
+        values = [prediction.value for prediction in self._corpus.counted(role, predictions)]
+        return metrics.score(self._corpus.counted(role, records), values), predictions
 
     def _end_epoch(self) -> None:
         progress, settings = self._progress, self._head.settings
         with self._packing.predicting():
-            dev, predictions = self._score(self._corpus.dev)
-            also = {name: self._score(records)[0] for name, records in self._corpus.also.items()}
+            dev, predictions = self._score(self._corpus.dev, "dev")
+            also = {
+                name: self._score(records, f"also-score {n}")[0]
+                for n, (name, records) in enumerate(self._corpus.also.items(), 1)
+            }
         scores = EpochScores(
             epoch=len(progress.epochs) + 1,
             loss=progress.loss_sum / self._schedule.steps_per_epoch,

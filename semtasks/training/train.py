@@ -10,6 +10,8 @@ from semtasks.data.records import TASK_NAMES, Task
 from semtasks.encoders.processes import joined
 from semtasks.errors import InputError, explaining_memory
 from semtasks.heads.recipes import RECIPE_VERSIONS, complete, load_recipe, resolve
+from semtasks.model.loading import name_of
+from semtasks.model.model import Model
 from semtasks.run import ready
 from semtasks.run.folder import Run, RunFolder
 from semtasks.run.record import RunRecord
@@ -83,7 +85,7 @@ def _combine(
     task: Task, recipe: PathName | None, version: int | None, flags: Mapping[str, object], earlier: RunRecord | None
 ) -> TaskSettings:
     """A run that is continued from brings its own settings, unless a recipe is named."""
-    flags = {name: str(value) if isinstance(value, Path) else value for name, value in flags.items()}
+    flags = {name: name_of(value) if isinstance(value, Path | Model) else value for name, value in flags.items()}
     base = load_recipe(task, recipe or "paper", version)
     if flags.get("model") and (parent := _parent(str(flags["model"]), earlier)):
         theirs = parent.finished_record().settings
