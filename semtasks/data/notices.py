@@ -7,7 +7,9 @@ _EXAMPLES = 8
 
 
 class Notices:
-    def __init__(self) -> None:
+    def __init__(self, *, silent: bool = False) -> None:
+        """`silent` is for a look at a file, ahead of the reading that will give the warnings."""
+        self._silent = silent
         self._said: dict[str, None] = {}
         self._tallies: dict[tuple[str, str], tuple[int, list[Place]]] = {}
 
@@ -18,7 +20,8 @@ class Notices:
     def say(self, warning: str) -> None:
         if warning not in self._said:
             self._said[warning] = None
-            console.warn(warning)
+            if not self._silent:
+                console.warn(warning)
 
     def begin(self) -> None:
         """Forget the counts of a reading that stopped early."""

@@ -1,6 +1,11 @@
-"""Writing files so that a failure at any moment leaves the old file whole."""
+"""Writing files so that a failure at any moment leaves the old file whole, and no output destroys anything.
+
+Under a launcher every process runs the same code, and only the main one's writing takes effect. `atomic` alone writes
+in any process, for what each needs for itself, such as a download.
+"""
 
 import csv
+import errno
 import gzip
 import io
 import json
@@ -8,76 +13,100 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 from semtasks import console
 from semtasks.data import cells
+from semtasks.data.formats import folders
+from semtasks.data.formats.tables import is_result_file
 from semtasks.data.options import PathName
 from semtasks.errors import InputError, SemtasksError, first_line
 
 PARTIAL = ".partial"
 _LOCK = f".lock{PARTIAL}"
-_FORMATS = (".csv", ".tsv", ".jsonl", ".json")
+_FORMATS = (".csv", ".tsv", ".jsonl", ".json", ".xlsx")
+_NOT_WRITTEN = (".xls", ".parquet", ".zip")
 _RUN_TABLES = ("dev_predictions.csv", "dev_gold.csv", "losses.csv")
-_NOT_WRITTEN = (".xlsx", ".xls", ".parquet", ".zip")
+_RUN_PARTS = ("run.json", "README.md", "model", "reranker", "checkpoints", *_RUN_TABLES)
+_MODEL_FILES = ("run.json", "config.json", "modules.json")
+_SHEET_ROWS, _SHEET_CELL = 2**20, 2**15 - 1
+Rows = Iterable[Mapping[str, object]]
 
 
 @contextmanager
 def atomic(path: PathName) -> Iterator[Path]:
-    """Yields a temporary path to write to, which replaces `path` only if the block succeeds."""
+    """Yields a temporary path for a file or a folder, which replaces `path` only if the block succeeds."""
     target = Path(path).resolve()
+    temporary = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}{PARTIAL}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         _sweep(target)
-        with _claimed(target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}{PARTIAL}")) as temporary:
-            yield temporary
-            for written in temporary.rglob("*") if temporary.is_dir() else [temporary]:
-                if written.is_file():
-                    written.chmod(_usual_mode(target.parent))  # safetensors makes files that only their owner can read
-                    with written.open("rb+") as file:
-                        os.fsync(file.fileno())
-            if target.is_file():
-                shutil.copymode(target, temporary)
-            temporary.replace(target)
+        with locked(temporary.with_suffix(_LOCK)):
+            try:
+                yield temporary
+                _settle(temporary, target)
+                _replace(temporary, target)
+            finally:
+                _remove(temporary)
     except Exception as error:
         # safetensors reports a failed write with an exception of its own.
         if not isinstance(error, OSError) and "os error" not in str(error):
             raise
+        full = getattr(error, "errno", None) in (None, errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         raise SemtasksError(
             f"could not write {path} ({getattr(error, 'strerror', '') or first_line(error)}); anything that was "
-            "there is unchanged. Free some space or write elsewhere"
+            f"there is unchanged. {'Free some space or write' if full else 'Write'} elsewhere"
         ) from error
 
 
 @contextmanager
-def _claimed(temporary: Path) -> Iterator[Path]:
-    """Holds a lock beside `temporary`, and then removes both. The system frees a lock when its process dies."""
+def locked(marker: Path) -> Iterator[bool]:
+    """Holds the lock file `marker` and then removes it, or raises TimeoutError if a live process holds it.
+
+    Yields False, and holds nothing, on a file system without locks, as some network drives are.
+    """
     from filelock import FileLock
 
-    marker = temporary.with_suffix(_LOCK)
     lock = FileLock(marker, timeout=0)
-    with suppress(NotImplementedError):  # a file system without locks
-        lock.acquire()
     try:
-        yield temporary
+        lock.acquire()
+    except TimeoutError:
+        raise
+    except (NotImplementedError, OSError):
+        pass
+    try:
+        yield lock.is_locked
     finally:
-        remove(temporary)
+        # Removed after its release, the file could be another's lock by then. Windows allows no other order.
+        with suppress(OSError):
+            marker.unlink()
         lock.release()
-        marker.unlink(missing_ok=True)
+        if os.name == "nt":
+            with suppress(OSError):
+                marker.unlink()
 
 
 def _sweep(target: Path) -> None:
-    """Remove what killed writers of `target` left behind."""
+    """Remove what killed writers of `target` left behind. Only a lock that is free shows that its writer is dead."""
     leftover = re.compile(rf"(\.{re.escape(target.name[:100])}\.[0-9a-f]{{8}})(\.lock)?{re.escape(PARTIAL)}")
     with suppress(OSError):
-        stems = {match[1] for path in target.parent.iterdir() if (match := leftover.fullmatch(path.name))}
-        for stem in stems:
-            # The lock times out, which is an OSError, while its writer is alive.
-            with suppress(OSError), _claimed(target.with_name(stem + PARTIAL)):
-                pass
+        for stem in {match[1] for path in target.parent.iterdir() if (match := leftover.fullmatch(path.name))}:
+            with suppress(OSError), locked(target.with_name(stem + _LOCK)) as held:
+                if held:
+                    _remove(target.with_name(stem + PARTIAL))
+
+
+def _settle(temporary: Path, target: Path) -> None:
+    """Put the files on the disk, with the permissions of the file that they replace, or else of any new file."""
+    for written in filter(Path.is_file, temporary.rglob("*") if temporary.is_dir() else [temporary]):
+        with written.open("rb+") as file:
+            os.fsync(file.fileno())
+        with suppress(OSError):  # many network drives have no permissions to set
+            # safetensors makes files that only their owner can read.
+            written.chmod(target.stat().st_mode if target.is_file() else _usual_mode(target.parent))
 
 
 def _usual_mode(folder: Path) -> int:
@@ -90,31 +119,73 @@ def _usual_mode(folder: Path) -> int:
         probe.unlink()
 
 
-def remove(path: Path) -> None:
+def _replace(source: Path, target: Path) -> None:
+    if source.is_dir() and target.is_dir():
+        target.rmdir()  # Windows renames nothing onto a folder, even an empty one
+    source.replace(target)
+
+
+def _remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     elif os.path.lexists(path):
         path.unlink()
 
 
+def move(source: Path, target: Path) -> None:
+    if console.is_main_process():
+        _replace(source, target)
+
+
+def remove(path: Path) -> None:
+    if console.is_main_process():
+        _remove(path)
+
+
+def write(path: PathName, writer: Callable[[Path], object]) -> None:
+    """Have `writer` make a file or a folder at the temporary path that it is given, which then becomes `path`."""
+    if console.is_main_process():
+        with atomic(path) as temporary:
+            writer(temporary)
+
+
 def write_text(path: PathName, text: str) -> None:
-    with atomic(path) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+    write(path, lambda temporary: temporary.write_text(text, encoding="utf-8"))
 
 
-def check_output(path: PathName, inputs: Iterable[PathName | None]) -> Path:
-    """Refuse, before any work is done, an output that can't be written or would replace an input."""
+def check_output(path: PathName, inputs: Iterable[PathName | None], *, index: bool = False) -> Path:
+    """Refuse, before any work is done, an output that can't be written or would destroy something.
+
+    `inputs` are files, folders of data and models. `index` says that the output is one, and so may exist already.
+    """
     target = Path(path)
-    if target.exists() and not target.is_file():
-        raise InputError(f"{path} is a folder or a device; give the name of a file to write")
-    for source in (Path(name) for name in inputs if name and Path(name).exists() and target.exists()):
-        # In a model's folder, tables and reports are the user's; the rest is what the model loads.
-        inside = source.resolve() in target.resolve().parents
-        ours = target.suffix not in (".csv", ".tsv", ".jsonl", ".html") or target.name in _RUN_TABLES
-        if target.samefile(source) or (inside and ours):
-            raise InputError(f"writing {path} would destroy the input {source}; choose another name")
-    check_creatable(target.resolve().parent)
+    if target.exists():
+        if not target.is_file():
+            raise InputError(f"{path} is a folder or a device; give the name of a file to write")
+        for source in (Path(name) for name in inputs if name and Path(name).exists()):
+            if _is_part_of(target, source):
+                raise InputError(f"writing {path} would destroy the input {source}; choose another name")
+        if not index and folders.is_database(target):
+            raise InputError(f"writing {path} would destroy an index or a cache; choose another name")
+    real = target.resolve()
+    for part in (real, *real.parents):
+        if part.name in _RUN_PARTS and part.exists() and part.with_name("run.json").is_file():
+            raise InputError(f"writing {path} would damage the run {part.parent}; choose another name")
+    check_creatable(real.parent)
     return target
+
+
+def _is_part_of(target: Path, source: Path) -> bool:
+    if not source.is_dir():
+        return target.samefile(source)
+    if any((source / name).is_file() for name in _MODEL_FILES) and source.resolve() in target.resolve().parents:
+        # In a model's folder, tables and reports are the user's; the rest is what the model loads.
+        if target.suffix not in (".csv", ".tsv", ".jsonl", ".xlsx", ".html") or target.name in _RUN_TABLES:
+            return True
+        if (source / "run.json").is_file() or any(source.glob("*.safetensors")) or any(source.glob("*.bin")):
+            return False
+    inside = any((source / name).exists() and target.samefile(source / name) for name in folders.files(source))
+    return inside and not folders.is_database(target) and not is_result_file(target)
 
 
 def check_creatable(folder: Path) -> None:
@@ -125,48 +196,73 @@ def check_creatable(folder: Path) -> None:
 
 def table_format(path: PathName, default: str = ".csv") -> str:
     suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
-    if suffix in _NOT_WRITTEN:
-        raise InputError(f"{path}: tables are written as {', '.join(_FORMATS)}, each optionally .gz")
+    if suffix in _NOT_WRITTEN or str(path).lower().endswith(".xlsx.gz"):
+        raise InputError(f"{path}: tables are written as {', '.join(_FORMATS)}, and all but the last also as .gz")
     return suffix if suffix in _FORMATS else default
 
 
-def write_rows(
-    path: PathName, header: Sequence[str], rows: Iterable[Mapping[str, object]], default: str = ".csv"
-) -> int:
+def write_rows(path: PathName, header: Sequence[str], rows: Rows, default: str = ".csv") -> int:
     """Stream rows into the format that the name asks for, and count them."""
     kind, count = table_format(path, default), 0
+
+    def counted() -> Rows:
+        nonlocal count
+        for row in rows:
+            count += 1
+            yield row
+
     if not console.is_main_process():
         return sum(1 for _ in rows)  # making the rows is this process's share of the work
     with atomic(path) as temporary, temporary.open("wb") as raw:
+        if kind == ".xlsx":
+            _write_sheet(path, raw, header, counted())
+            return count
         binary = gzip.GzipFile("", "wb", fileobj=raw, mtime=0) if str(path).lower().endswith(".gz") else raw
         with io.TextIOWrapper(binary, "utf-8", "backslashreplace", newline="") as file:
             if kind in (".csv", ".tsv"):
-                count = write_delimited(file, header, rows, "," if kind == ".csv" else "\t")
+                write_delimited(file, header, counted(), "," if kind == ".csv" else "\t")
             else:
                 opening, between, closing = ("[\n", ",\n", "\n]\n") if kind == ".json" else ("", "\n", "\n")
                 file.write(opening)
-                for row in rows:
-                    file.write(between * bool(count) + json.dumps(row, ensure_ascii=False, default=str))
-                    count += 1
+                for row in counted():
+                    file.write(between * (count > 1) + json.dumps(row, ensure_ascii=False, default=str))
                 file.write(closing)
     return count
 
 
-def write_delimited(
-    file: IO[str], header: Sequence[str], rows: Iterable[Mapping[str, object]], separator: str = ","
-) -> int:
-    writer, count = csv.writer(file, delimiter=separator, lineterminator="\n"), 0
-    writer.writerow(map(_cell, header))
+def write_delimited(file: IO[str], header: Sequence[str], rows: Rows, separator: str = ",") -> None:
+    writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+    for values in _grid(header, rows):
+        writer.writerow(cells.escape(value) if isinstance(value, str) else value for value in values)
+
+
+def _write_sheet(path: PathName, file: IO[bytes], header: Sequence[str], rows: Rows) -> None:
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        for row, values in enumerate(_grid(header, rows)):
+            if row >= _SHEET_ROWS or any(isinstance(value, str) and len(value) > _SHEET_CELL for value in values):
+                raise InputError(
+                    f"{path}, row {row + 1}: a sheet holds {_SHEET_ROWS:,} rows, and a cell {_SHEET_CELL:,} "
+                    "characters; write a .csv or .jsonl file instead"
+                )
+            for column, value in enumerate(values):
+                if isinstance(value, str):  # `write` would take some text for a formula or a link
+                    sheet.write_string(row, column, value)
+                elif not cells.is_blank(value):
+                    sheet.write(row, column, value)
+
+
+def _grid(header: Sequence[str], rows: Rows) -> Iterator[list[object]]:
+    yield list(header)
     for row in rows:
-        writer.writerow(_cell(row.get(name)) for name in header)
-        count += 1
-    return count
+        yield [_cell(row.get(name)) for name in header]
 
 
 def _cell(value: object) -> object:
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
-    if not isinstance(value, str):
-        return value
     # The csv module leaves a lone carriage return unquoted, and it would start a row.
-    return cells.escape(value.replace("\r\n", "\n").replace("\r", "\n"))
+    return value.replace("\r\n", "\n").replace("\r", "\n") if isinstance(value, str) else value

@@ -35,7 +35,7 @@ def embed(
 ) -> Path:
     """Make `out` the index of just these articles. Only those whose text it has never held are embedded."""
     with joined() as processes, ExitStack() as stack:
-        target = check_output(out, [*as_list(articles), model])
+        target = check_output(out, [*as_list(articles), model], index=True)
         if target.exists() and not is_index(target):
             raise InputError(f"{out} exists and is not an index; choose another --out")
         entries = read_collection(as_list(articles), read)

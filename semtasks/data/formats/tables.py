@@ -11,7 +11,7 @@ from xml.etree.ElementTree import ParseError
 
 from semtasks.data import cells, limits
 from semtasks.data.cells import Cells, Row
-from semtasks.data.formats import decoding, delimited, json_rows
+from semtasks.data.formats import decoding, delimited, folders, json_rows
 from semtasks.data.formats.grids import HEADER_SEARCH_ROWS, Grid
 from semtasks.data.notices import Notices
 from semtasks.data.options import PathName
@@ -19,9 +19,13 @@ from semtasks.data.records import Place
 from semtasks.data.records.columns import Columns
 from semtasks.errors import InputError, first_line, listing
 
-_DATA_NAME = re.compile(r"(?!readme|licen[cs]e).*\.(txt|jsonl?|csv|tsv|xlsx|parquet)(\.gz)?", re.IGNORECASE)
+_RESULTS = ({"story", "story_size"}, {"query_id", "rank"}, {"story", "headline", "size"})
 _SPLITS = {"train": "train", "dev": "dev", "valid": "dev", "validation": "dev", "test": "test"}
 _PIECE = 2**16
+
+
+class NoRows(InputError):
+    pass
 
 
 class Table:
@@ -43,7 +47,7 @@ class Table:
             cause = "not a regular file" if self.path.exists() else "no such file"
             raise InputError(f"{path}: {cause}; give the path of a data file, or of a folder of them")
         self._file = self._open(self.path) if self.path.is_file() else None
-        self._members = [] if self._file else data_files(self.path, self.notices)
+        self._members = [] if self._file else folders.data_files(self.path, self.notices)
         names = " ".join(self._members).lower()
         if len(splits := {_SPLITS[word] for word in re.findall("[a-z]+", names) if word in _SPLITS}) > 1:
             self.notices.say(
@@ -63,19 +67,19 @@ class Table:
                 yield Place(folder, place.row, member), row
 
 
-def data_files(folder: Path, notices: Notices) -> list[str]:
-    """The data files under a folder, in an order that is the same on any machine, with 2.txt before 10.txt."""
-    paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    names = [path.as_posix() for path in paths if not any(part.startswith((".", "__MACOSX")) for part in path.parts)]
-    names.sort(key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name))
-    members = [name for name in names if _DATA_NAME.fullmatch(name.rpartition("/")[2])]
-    if not members:
-        raise InputError(f"{folder}: a folder without data files (.txt, .json, .jsonl, .csv, .tsv, .xlsx or .parquet)")
-    if others := sorted(set(names) - set(members)):
-        notices.say(
-            f"{folder}: {len(others):,} file(s) are not named as data files and were not read: {listing(others)}"
-        )
-    return members
+def is_result(row: Cells) -> bool:
+    """Whether a row is of a table that `group`, `search` or `stories` wrote, which may lie among the articles."""
+    return "text" not in row and any(marks <= row.keys() for marks in _RESULTS)
+
+
+def is_result_file(path: Path) -> bool:
+    """Whether replacing a file loses nothing of the user's: it is such a table, a report, or without any rows."""
+    if folders.is_report(path):
+        return True
+    try:
+        return is_result(next(iter(Table(path, Columns({}), notices=Notices(silent=True))))[1])
+    except InputError as error:
+        return isinstance(error, NoRows) and not path.name.lower().endswith(".txt")
 
 
 class _File:
@@ -94,7 +98,7 @@ class _File:
         except (OSError, EOFError, KeyError, ValueError, zlib.error, zipfile.BadZipFile, ParseError) as error:
             raise InputError(f"{self._path}: unreadable or damaged ({first_line(error)})") from None
         if empty:
-            raise InputError(f"{self._path}: the file has no rows of data")
+            raise NoRows(f"{self._path}: the file has no rows of data")
 
     @functools.cached_property
     def _encoding(self) -> str:

@@ -11,8 +11,9 @@ from semtasks import console
 from semtasks.data import cells
 from semtasks.data.cells import Cells, Row
 from semtasks.data.formats import decoding
+from semtasks.data.formats.folders import data_files
 from semtasks.data.formats.memory import MemoryTable
-from semtasks.data.formats.tables import Table, checked_size, data_files
+from semtasks.data.formats.tables import NoRows, Table, checked_size, is_result
 from semtasks.data.notices import Notices
 from semtasks.data.options import PathName, ReadOptions
 from semtasks.data.records import Article, Entry, Place, ids, languages
@@ -131,7 +132,13 @@ class ArticleFile:
             if _is_text(path) or (path.stat().st_size < 8 and not path.read_bytes().strip()):
                 yield self._whole(path, Place(str(self.path), 1, member), name)
                 continue
-            rows = list(self._table(path))
+            try:
+                rows = list(self._table(path))
+            except NoRows:
+                self.notices.say(f"{path} holds no articles")
+                continue
+            if is_result(rows[0][1]):
+                continue
             for place, row in rows:
                 alone = len(rows) == 1 and "id" not in self._columns.layout("articles", row).names
                 yield Place(str(self.path), place.row, member), row | {"id": name} if alone else row
@@ -173,7 +180,7 @@ def holds_articles(path: PathName, options: ReadOptions | None) -> bool:
     with suppress(InputError):
         columns, first = ArticleColumns(mapped), Path(path)
         if first.is_dir():
-            first /= data_files(first, _Unsaid())[0]
+            first /= data_files(first, Notices(silent=True))[0]
             if _is_text(first) and not _first_layout(first, columns):
                 return True
         row = _first_row(first, columns)
@@ -182,13 +189,8 @@ def holds_articles(path: PathName, options: ReadOptions | None) -> bool:
     return False
 
 
-class _Unsaid(Notices):
-    def say(self, warning: str) -> None:
-        """The reading that follows this look will say it."""
-
-
 def _first_row(path: PathName, columns: Columns) -> Cells:
-    return next(iter(Table(path, columns, notices=_Unsaid())))[1]
+    return next(iter(Table(path, columns, notices=Notices(silent=True))))[1]
 
 
 def _first_layout(path: Path, columns: Columns) -> dict[str, str]:

@@ -1,0 +1,71 @@
+"""Which files of a folder are data."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from semtasks.data.notices import Notices
+from semtasks.errors import InputError, listing
+
+_DATA_NAME = re.compile(r"(?!readme|licen[cs]e).*\.(txt|jsonl?|csv|tsv|xlsx|parquet)(\.gz)?", re.IGNORECASE)
+_HIDDEN = (".", "__MACOSX", "~$")
+
+
+def files(folder: Path) -> list[str]:
+    """All but the hidden ones, in an order that is the same on any machine, with 2.txt before 10.txt."""
+    names = (path.relative_to(folder).as_posix() for path in _walk(folder))
+    return sorted(names, key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name))
+
+
+def _walk(top: Path) -> Iterator[Path]:
+    """Links are followed, but a folder is entered only once, and by its own name if it has one here."""
+    waiting, seen = [top], set()
+    while waiting:
+        folder = waiting.pop()
+        if (real := folder.resolve()) in seen:
+            continue
+        seen.add(real)
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError as error:
+            raise InputError(f"{folder}: the folder can't be read ({error.strerror})") from None
+        for entry in (entry for entry in entries if not entry.name.startswith(_HIDDEN)):
+            path = folder / entry.name
+            if path.is_dir():
+                waiting.insert(0 if entry.is_symlink() else len(waiting), path)
+            else:
+                yield path
+
+
+def data_files(folder: Path, notices: Notices) -> list[str]:
+    names = files(folder)
+    members = [name for name in names if _DATA_NAME.fullmatch(name.rpartition("/")[2]) and (folder / name).is_file()]
+    if not members:
+        raise InputError(f"{folder}: a folder without data files (.txt, .json, .jsonl, .csv, .tsv, .xlsx or .parquet)")
+    others = [name for name in sorted(set(names) - set(members)) if not _is_ours(folder / name)]
+    if others:
+        notices.say(
+            f"{folder}: {len(others):,} file(s) are not named as data files and were not read: {listing(others)}"
+        )
+    return members
+
+
+def _is_ours(path: Path) -> bool:
+    return is_database(path) or is_report(path)
+
+
+def is_database(path: Path) -> bool:
+    """As an index and the translation cache are."""
+    return _start(path).startswith(b"SQLite format 3\0")
+
+
+def is_report(path: Path) -> bool:
+    return b'<meta name="generator" content="semtasks' in _start(path)
+
+
+def _start(path: Path) -> bytes:
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return b""
+    with path.open("rb") as file:
+        return file.read(1024)

@@ -1,0 +1,114 @@
+import errno
+import os
+import sqlite3
+from pathlib import Path
+
+import openpyxl
+import pytest
+from helpers import save
+
+from semtasks import InputError
+from semtasks.data import writing
+from semtasks.data.records.articles import read_articles
+from semtasks.data.writing import atomic, check_output, write_rows, write_text
+
+STORIES = ("id", "story", "story_size", "title")
+
+
+def refusing(code):
+    def refuse(*_, **__):
+        raise OSError(code, os.strerror(code))
+
+    return refuse
+
+
+def test_only_the_main_process_writes(tmp_path, monkeypatch):
+    kept = tmp_path / "kept"
+    kept.write_text("old")
+    monkeypatch.setenv("RANK", "1")
+    write_text(kept, "new")
+    writing.write(tmp_path / "made", Path.mkdir)
+    assert write_rows(tmp_path / "a.csv", ["a"], [{"a": 1}, {"a": 2}]) == 2
+    writing.move(kept, tmp_path / "moved")
+    writing.remove(kept)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("kept", "old")]
+
+
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_network_drive_needs_neither_permissions_nor_locks(tmp_path, monkeypatch, code):
+    monkeypatch.setattr(os, "chmod", refusing(errno.EPERM))
+    monkeypatch.setattr("fcntl.flock", refusing(code))
+    target = tmp_path / "a.txt"
+    write_text(target, "first")
+    with atomic(target) as slow:
+        slow.write_text("slow")
+        write_text(target, "quick")  # with no lock to ask, it must not take the slow writer for a dead one
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.txt", "slow")]
+
+
+def test_a_folder_takes_the_place_of_an_empty_one_as_windows_allows(tmp_path, monkeypatch):
+    replace = os.replace
+    monkeypatch.setattr(os, "replace", lambda a, b: (refusing(errno.EACCES) if Path(b).is_dir() else replace)(a, b))
+    (tmp_path / "out").mkdir()
+    with atomic(tmp_path / "out") as folder:
+        folder.mkdir()
+        (folder / "a").write_text("a")
+    assert (tmp_path / "out/a").read_text() == "a"
+
+
+def test_text_in_a_workbook_stays_text(tmp_path):
+    texts = ["=1+1", "{=A1}", "https://example.org", "007", "#N/A", "مرحبا\nŁódź"]
+    rows = [{"text": text, "n": n / 2, "none": float("nan")} for n, text in enumerate(texts)]
+    assert write_rows(tmp_path / "a.xlsx", ["text", "n", "none"], rows) == len(texts)
+    sheet = openpyxl.load_workbook(tmp_path / "a.xlsx").active
+    assert list(sheet.values) == [("text", "n", "none"), *((row["text"], row["n"], None) for row in rows)]
+    assert {(cell.data_type, cell.hyperlink) for cell in sheet["A"]} == {("s", None)}
+    with pytest.raises(InputError, match=r"row 2: .* 32,767 characters"):
+        write_rows(tmp_path / "b.xlsx", ["text"], [{"text": "a" * 40_000}])
+    assert not (tmp_path / "b.xlsx").exists()
+
+
+def test_an_output_never_replaces_a_file_of_an_input_folder(tmp_path):
+    news, elsewhere = tmp_path / "news", tmp_path / "elsewhere"
+    news.mkdir(), elsewhere.mkdir()
+    (news / "linked").symlink_to(elsewhere)
+    (news / "config.json").write_text('{"text": "An article, though a model has a file of this name."}')
+    (news / "a.txt").write_text("One article")
+    exported = [{"id": 1, "story": 1, "story_size": 1, "text": "The only copy."}]
+    for path in (save(news / "b.csv", [{"text": "b"}]), save(elsewhere / "c.csv", exported), news / "a.txt"):
+        with pytest.raises(InputError, match="would destroy the input"):
+            check_output(path, [news])
+
+
+@pytest.mark.parametrize("name", ["stories.csv", "stories.xlsx", "stories.jsonl.gz"])
+def test_a_result_among_the_articles_is_not_read_and_may_be_replaced(tmp_path, name):
+    save(tmp_path / "b.csv", [{"title": "A flood", "text": "b"}])
+    before = read_articles([tmp_path], None)
+    write_rows(tmp_path / name, STORIES, [dict(zip(STORIES, ("b", 1, 1, "A flood"), strict=True))])
+    (tmp_path / "report.html").write_text('<!doctype html><meta name="generator" content="semtasks"><p>A flood')
+    assert check_output(tmp_path / name, [tmp_path]) and check_output(tmp_path / "report.html", [tmp_path])
+    assert read_articles([tmp_path], None) == before
+    with pytest.raises(InputError, match="would destroy the input"):
+        check_output(tmp_path / name, [tmp_path / name])
+
+
+def test_a_table_never_replaces_an_index_a_cache_or_a_run(tmp_path):
+    sqlite3.connect(tmp_path / "news.index").execute("CREATE TABLE a (b)").connection.close()
+    with pytest.raises(InputError, match="an index or a cache"):
+        check_output(tmp_path / "news.index", [])
+    assert check_output(tmp_path / "news.index", [tmp_path], index=True)
+    (tmp_path / "model").mkdir()
+    for name in ("run.json", "dev_gold.csv", "model/config.json"):
+        (tmp_path / name).write_text("{}")
+        with pytest.raises(InputError, match="would damage the run"):
+            check_output(tmp_path / name, [])
+    assert check_output(save(tmp_path / "mine.csv", [{"a": 1}]), [tmp_path])
+
+
+def test_linked_subfolders_are_read_once(tmp_path):
+    for name in ("news/real/a.txt", "elsewhere/b.txt"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(name)
+    for link, target in {"news/linked": "elsewhere", "news/again": "news/real", "news/real/loop": "news"}.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    assert [entry.place.member for entry in read_articles([tmp_path / "news"], None)] == ["linked/b.txt", "real/a.txt"]
