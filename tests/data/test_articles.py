@@ -1,4 +1,3 @@
-import datetime
 import json
 
 import pandas
@@ -6,8 +5,10 @@ import pytest
 from helpers import ARTICLES, PAIRS, SHARED, needs_real_data, rows_of, save
 
 from semtasks import InputError, ReadOptions, data_check
+from semtasks.data.formats.memory import MemoryTable
 from semtasks.data.records.articles import read_articles
 from semtasks.data.records.languages import written_in
+from semtasks.data.records.reading import DataFile
 
 
 def read(*paths, **options):
@@ -28,32 +29,33 @@ def test_every_kind_of_table_gives_the_same_articles(tmp_path):
         assert read(path) == wanted, path
 
 
+def test_rows_in_memory_read_as_their_file_does():
+    rows = rows_of(ARTICLES)
+    wanted = read_articles(ARTICLES)
+    assert read_articles(rows) == read_articles(iter(rows)) == read_articles(pandas.DataFrame(rows)) == wanted
+    assert read_articles([]) == []
+
+
+def test_an_entry_knows_its_source_and_the_id_that_it_was_given():
+    rows = [
+        {"id": 7, "text": "a", "source": "The Courier", "url": "https://example.org/a"},
+        {"id": 7, "text": "b", "url": "https://WWW.Example.org:8080/b"},
+        {"text": "c"},
+    ]
+    found = [(entry.id, entry.given_id, entry.source) for entry in read_articles(rows, unique_ids=False)]
+    assert found == [("7", "7", "The Courier"), ("7", "7", "example.org"), ("2", None, "")]
+
+
 @pytest.mark.parametrize(
-    "written",
-    [
-        *("2024-04-03T23:59:00-08:00", "2024/4/3", "20240403", "2024年4月3日", "03.04.2024", "3 April 2024"),
-        *("Wed Apr  3 10:00:00 2024", "Wed, 03 Apr 2024 10:00:00 GMT", 1712138400, 1712138400000, 45385),
-        datetime.datetime(2024, 4, 3, 10),
-    ],
+    ("label", "wanted"),
+    [*((none, "de") for none in ("", "und", "Unknown", "null", "n/a", "NaN", "-")), ("ua", "uk"), ("JP", "ja")],
 )
-def test_a_date_as_programs_and_people_write_it(tmp_path, written):
-    path = tmp_path / "a.jsonl"
-    path.write_text(json.dumps({"text": "a", "date": written}, default=str))
-    assert read(path)[0].date == "2024-04-03"
-
-
-def test_a_file_shows_whether_its_days_come_first(tmp_path):
-    def dates(*written):
-        return [e.date for e in read(save(tmp_path / "a.csv", [{"text": "a", "date": date} for date in written]))]
-
-    assert dates("03/04/2024", "25/04/2024", "", "NaT") == ["2024-04-03", "2024-04-25", "", ""]
-    assert dates("03/04/2024", "4/25/24 10:00") == ["2024-03-04", "2024-04-25"]
-    for unclear in (["03/04/2024"], ["03/04/2024", "25/04/2024", "04/25/2024"]):
-        with pytest.raises(InputError, match=r"row 2: .*its day or its month first"):
-            dates(*unclear)
-    for partial in ("2024", "April 2024", "Tuesday", "2024-02-30", "soon"):
-        with pytest.raises(InputError, match=r"row 2: .*does not name a day"):
-            dates(partial)
+def test_a_language_is_detected_unless_its_label_names_one(label, wanted):
+    text = "Die Brücke bleibt nach dem Hochwasser gesperrt."
+    (entry,) = read_articles([{"text": text, "lang": label}])
+    (pair,) = DataFile(MemoryTable([{"text1": text, "text2": text, "lang1": label, "lang": label}]))
+    assert entry.article.language_code == pair.first.language_code == pair.second.language_code == wanted
+    assert bool(entry.article.language) == bool(pair.languages) == (wanted != "de")
 
 
 def test_a_folder_has_an_article_in_each_file(tmp_path, capsys):

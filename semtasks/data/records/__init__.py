@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from semtasks.data.records.languages import code
+from semtasks.data.records.languages import code, detect
 from semtasks.errors import InputError, quote
 
 Task = Literal["mc", "sim"]
@@ -86,10 +86,16 @@ class Article:
     text: str = ""
     title: str = ""
     language: str = ""
+    """As the user gave it, if at all."""
 
     @property
     def whole(self) -> str:
         return f"{self.title}\n{self.text}".strip()
+
+    @property
+    def language_code(self) -> str:
+        """The language as given, or else as detected. Empty only for an article with no label and no letters."""
+        return code(self.language) or detect(self.whole)
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,10 +141,18 @@ class Entry:
     id: str
     article: Article
     date: str = ""
-    """As 2024-01-31."""
+    """As 2024-01-31, 2024-01-31T09:30:00 or 2024-01-31T09:30:00+01:00. The day is the one that the source gave."""
     url: str = ""
     story: str = ""
     place: Place = field(default=Place(), compare=False)
+    source: str = ""
+    """The outlet's name, or else the link's domain."""
+    given_id: str | None = None
+    """From an id column, or the name of a file of one article. None where `id` only counts rows."""
+
+    @property
+    def day(self) -> str:
+        return self.date[:10]
 
     @property
     def inputs(self) -> tuple[str, ...]:

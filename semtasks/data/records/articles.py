@@ -1,26 +1,31 @@
 """Collections of single articles: a table, rows in memory, or a folder with an article in each file."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, TypeAlias, cast
+from urllib.parse import urlsplit
 
 from semtasks import console
 from semtasks.data import cells
 from semtasks.data.cells import Cells, Row
 from semtasks.data.formats import decoding
 from semtasks.data.formats.folders import data_files
-from semtasks.data.formats.memory import MemoryTable
+from semtasks.data.formats.memory import MemoryTable, Rows
 from semtasks.data.formats.tables import NoRows, Table, checked_size, is_result
 from semtasks.data.notices import Notices
-from semtasks.data.options import PathName, ReadOptions
+from semtasks.data.options import PathName, Paths, ReadOptions
 from semtasks.data.records import Article, Entry, Place, ids, languages
 from semtasks.data.records.columns import Columns, Fields, normalise
-from semtasks.data.records.dates import Dates
+from semtasks.data.records.dates import Dates, UnclearDate
 from semtasks.data.records.quality import is_garbled
 from semtasks.errors import InputError, listing, quote
+
+Articles: TypeAlias = "Paths | Rows | MemoryTable"
 
 
 class ArticleColumns(Columns):
@@ -36,6 +41,7 @@ class ArticleColumns(Columns):
             ),
             "url": ("url", "link"),
             "story": ("story", "storyid"),
+            "source": ("source", "outlet", "publisher", "sitename", "domain"),
         }
     }
 
@@ -54,28 +60,33 @@ class ArticleFile:
         self.columns: dict[str, str] = {}
         """The column that each field has been read from."""
 
-    def entries(self, *needed: str) -> list[Entry]:
+    def entries(self, *needed: str, unique_ids: bool = True) -> list[Entry]:
         """Every article, in order. Each must have a column for the `needed` fields."""
-        found, dates, notices = [], Dates(), self.notices
-        first = None
-        for place, row in self._rows():
-            entry = self._entry(place, row, needed)
-            if first is None or first.place.member != place.member:
-                first, index = entry, 0
-            if bool(entry.id) != bool(first.id):
-                raise place.error("id is missing in some rows; give every row one, or none")
-            implied = f"{_without_suffix(place.member)}#{index + 1}" if place.member else str(index)
-            found.append(replace(entry, id=entry.id or implied))
-            dates.notice(entry.date, place)
-            index += 1
-        shared = ids.SharedIds(found)
-        for at, entry in enumerate(found):
-            if entry.id in shared:
-                notices.count(entry.place, ids.SUFFIXED)
-                entry = replace(entry, id=shared.own_id(entry, None))
-            found[at] = replace(entry, date=dates.day(entry.date, entry.place))
-        notices.end()
+        found = []
+        read = (self._entry(place, row, needed) for place, row in self._rows())
+        for member, group in itertools.groupby(read, lambda entry: entry.place.member):
+            entries = list(group)
+            dates = Dates(entry.date for entry in entries)
+            for index, entry in enumerate(entries):
+                if unique_ids and bool(entry.id) != bool(entries[0].id):
+                    raise entry.place.error("id is missing in some rows; give every row one, or none")
+                implied = f"{_without_suffix(member)}#{index + 1}" if member else str(index)
+                found.append(replace(entry, id=entry.id or implied, date=self._date(entry, dates)))
+        if unique_ids:
+            shared = ids.SharedIds(found)
+            for at, entry in enumerate(found):
+                if entry.id in shared:
+                    self.notices.count(entry.place, ids.SUFFIXED)
+                    found[at] = replace(entry, id=shared.own_id(entry, None))
+        self.notices.end()
         return found
+
+    def _date(self, entry: Entry, dates: Dates) -> str:
+        try:
+            return dates.read(entry.date, entry.article.language)
+        except UnclearDate as cause:
+            self.notices.count(entry.place, f"have a date that {cause}, which was left empty", "Write it as YYYY-MM-DD")
+            return ""
 
     def articles(self) -> list[Article]:
         """The text alone, whatever is in the other columns."""
@@ -100,13 +111,15 @@ class ArticleFile:
                 raise place.error(f"--column {name}={column}: there is no such column among {listing(list(row), 20)}")
         ids.check_rounding(layout.get(row, "id"), place, self.notices)
         identifier, text, title, language, date, url, story = (
-            cells.text(layout.get(row, name), place, name) for name in self._columns.fields["articles"]
+            cells.text(layout.get(row, name), place, name) for name in list(self._columns.fields["articles"])[:-1]
         )
+        source = cell.strip() if isinstance(cell := layout.get(row, "source"), str) else ""
         if "text" in needed and not (text or title):
             self.notices.count(place, "have no text")
         elif "text" in needed and is_garbled(f"{title} {text}"):
             self.notices.count(place, "have garbled text (decoded wrongly before it was saved)")
-        return Entry(identifier, Article(text, title, languages.code(language)), date, url, story, place)
+        article = Article(text, title, languages.code(language))
+        return Entry(identifier, article, date, url, story, place, source or _domain(url), identifier or None)
 
     def _rows(self) -> Iterator[Row]:
         if isinstance(self._given, MemoryTable):
@@ -148,16 +161,37 @@ class ArticleFile:
         return checked_size(place, {"id": name, "text": text})
 
 
-def read_articles(paths: Sequence[PathName], options: ReadOptions | None) -> list[Entry]:
-    """Where several files use the same id for different articles, each id gets its file's name before it."""
-    if not paths:
-        raise InputError("give a file or folder of articles")
-    entries = [entry for path in paths for entry in ArticleFile(path, options).entries("text")]
+def read_articles(articles: Articles, options: ReadOptions | None = None, *, unique_ids: bool = True) -> list[Entry]:
+    """With `unique_ids`, an id that stands for different articles is made to differ, by a suffix or a file's name."""
+    entries = [
+        entry
+        for given in _inputs(articles)
+        for entry in ArticleFile(given, options).entries("text", unique_ids=unique_ids)
+    ]
     first: dict[str, Entry] = {}
-    if all(first.setdefault(entry.id, entry).inputs == entry.inputs for entry in entries):
+    if not unique_ids or all(first.setdefault(entry.id, entry).inputs == entry.inputs for entry in entries):
         return entries
     console.warn("the files use the same ids for different articles, so each id got its file's name before it")
     return ids.qualified(entries)
+
+
+def _inputs(articles: Articles) -> list[PathName | MemoryTable]:
+    if isinstance(articles, str | PathLike | MemoryTable):
+        return [articles]
+    if isinstance(articles, Iterator | Sequence):
+        items = list(articles)
+        if all(isinstance(item, str | PathLike) for item in items):
+            return cast(list[PathName | MemoryTable], items)
+        articles = cast(Rows, items)
+    return [MemoryTable(articles, "articles")]
+
+
+def _domain(url: str) -> str:
+    with suppress(ValueError):
+        return (urlsplit(url if "//" in url else f"//{url}" * url.startswith("www.")).hostname or "").removeprefix(
+            "www."
+        )
+    return ""
 
 
 def holds_stories(path: PathName, options: ReadOptions | None) -> bool:

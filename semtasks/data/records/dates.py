@@ -1,70 +1,148 @@
-"""The day that a cell names, however it is written."""
+"""A date as ISO 8601 text, however it was written: the day as its source gave it, then the time and zone if known."""
 
-import datetime
+import functools
 import re
-
-from dateutil import parser
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta
+from email.utils import parsedate_to_datetime
 
 from semtasks.data import cells
-from semtasks.data.records import Place
-from semtasks.errors import quote
+from semtasks.errors import InputError, quote
+from semtasks.host import undisturbed
 
-_NO_DATE = {"", "nat", "na", "n/a", "#n/a", "nan", "null", "none"}
-_DAY_AND_MONTH = re.compile(r"(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
-_YEAR_FIRST = re.compile(r"(\d{4})[./年-] ?(\d\d?)[./月-] ?(\d\d?)(?!\d)")
-_SPREADSHEET_EPOCH = datetime.date(1899, 12, 30)
-_REMEDY = "write it as YYYY-MM-DD, or leave it empty"
+_NONE = {"", "nat", "na", "n/a", "#n/a", "nan", "null", "none"}
+# What programs and databases write for no date, in any time zone.
+_ZEROES = {date(1970, 1, 1), date(1969, 12, 31), date(1900, 1, 1), date(1899, 12, 30), date(1899, 12, 31)}
+_SPREADSHEET_ZERO = datetime(1899, 12, 30)
+_COMPACT = re.compile(r"(19|20)\d\d(\d{4}|\d{8}|\d{10})|20\d{8}")
+_NUMERIC = re.compile(r"(?<![\d:.])(\d{4}|\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(?![\d:])\.?")
+_MAIL = re.compile(r"(Mon|Tue|Wed|Thu|Fri|Sat|Sun), \d\d? \w{3} \d{4} \d\d:\d\d(:\d\d)? (GMT|UTC|[+-]\d{4})")
+_RESPELLINGS = {
+    r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]?": r"\1-\2-\3 ",
+    r"GMT([+-]\d{4})( \(.*\))?$": r"\1",  # JavaScript's zone
+    r"(\S+:\d\d [+-]\d{4}) (\d{4})$": r"\2 \1",  # the year after the zone
+}
+_LONGEST = 100
+
+
+class UnclearDate(ValueError):
+    """Its message completes "the date ..."."""
 
 
 class Dates:
-    """For one file: 03/04/2024 is read in the order that its other dates show. So `notice` all before `day`."""
+    """The dates of one file: 03/04/2024 is read in the order that the others show."""
 
-    def __init__(self) -> None:
-        self._day_first: dict[bool, Place] = {}
+    def __init__(self, written: Iterable[str] = ()) -> None:
+        found = [match for cell in set(written) if (match := _NUMERIC.search(cell)) and len(match[1]) < 4]
+        self._orders = {"dmy", "mdy", "ymd"}
+        for readings in filter(None, map(_readings, found)):
+            self._orders &= readings.keys()
+        # In 25/04/24 either end could be the year. It is not the end that changes more often.
+        if len({match[1] for match in found}) > len({match[4] for match in found}):
+            self._orders.discard("ymd")
 
-    def notice(self, cell: str, place: Place) -> None:
-        if found := _DAY_AND_MONTH.match(cell):
-            first, second = int(found[1]), int(found[3])
-            if found[2] != "." and min(first, second) <= 12 < max(first, second):
-                self._day_first.setdefault(first > 12, place)
-
-    def day(self, cell: str, place: Place) -> str:
-        """As 2024-01-31, in the writer's own time zone. Empty for no date."""
-        if cell.lower() in _NO_DATE:
+    def read(self, cell: str, language: str = "") -> str:
+        """Empty for a cell that stands for no date. `language` is tried first for the names of months."""
+        if cell.lower() in _NONE:
             return ""
         try:
-            return self._read(cell, place).isoformat()
+            moment = self._moment(cell, language)
+        except UnclearDate:
+            raise
         except (ValueError, OverflowError, OSError):
-            raise place.error(f"the date {quote(cell)} does not name a day; {_REMEDY}") from None
+            raise UnclearDate("names no day") from None
+        if moment.date() in _ZEROES or not 1753 < moment.year < 2200:
+            raise UnclearDate("names no day")
+        if moment.tzinfo is None and moment.time() == time():
+            return moment.date().isoformat()
+        return moment.isoformat(timespec="seconds")
 
-    def _read(self, cell: str, place: Place) -> datetime.date:
-        if found := _YEAR_FIRST.match(cell):
-            return datetime.date(*map(int, found.groups()))
-        if (number := cells.try_number(cell)) is not None and len(cell) not in (8, 14):
-            return _counted(number)
-        day_first = bool((found := _DAY_AND_MONTH.match(cell)) and self._starts_with_day(found, place))
-        # What the text leaves out is taken from the default, so two defaults show whether anything is.
-        one, other = (
-            parser.parse(cell, default=datetime.datetime(2000 + n, n, n), dayfirst=day_first, ignoretz=True).date()
-            for n in (1, 3)
-        )
-        if one != other:
+    def _moment(self, cell: str, language: str) -> datetime:
+        if len(cell) > _LONGEST:
             raise ValueError
-        return one
+        if _COMPACT.fullmatch(cell):
+            with suppress(ValueError):
+                return datetime.fromisoformat(f"{cell[:8]}T{cell[8:] or '00'}")
+        if (number := cells.try_number(cell)) is not None:
+            return _counted(number)
+        with suppress(ValueError):
+            return datetime.fromisoformat(cell)
+        if _MAIL.fullmatch(cell):
+            with suppress(ValueError):
+                return parsedate_to_datetime(cell.replace("-0000", "+0000"))
+        for pattern, spelling in _RESPELLINGS.items():
+            cell = re.sub(pattern, spelling, cell)
+        if not (found := _NUMERIC.search(cell)):
+            return _in_words(cell, language)
+        day, rest = self._day(found), f"{cell[: found.start()]} {cell[found.end() :]}".strip(" ,T")
+        if ":" in rest:
+            with suppress(ValueError):
+                return datetime.combine(day, time.fromisoformat(rest))
+            with suppress(ValueError):
+                return datetime.combine(day, _in_words(f"{day} {rest}", language).timetz())
+        return datetime.combine(day, time())
 
-    def _starts_with_day(self, found: re.Match[str], place: Place) -> bool:
-        first, second = int(found[1]), int(found[3])
-        if found[2] == "." or first == second or max(first, second) > 12:
-            return second <= 12
-        if len(self._day_first) != 1:
-            raise place.error(f"the date {quote(found[0])} could have its day or its month first; {_REMEDY}")
-        return next(iter(self._day_first))
+    def _day(self, found: re.Match[str]) -> date:
+        readings = _readings(found)
+        if not readings:
+            raise ValueError
+        days = {day for order, day in readings.items() if order in self._orders} or set(readings.values())
+        if len(days) > 1:
+            raise UnclearDate("could have its day, month and year in another order")
+        return days.pop()
 
 
-def _counted(number: float) -> datetime.date:
-    """Spreadsheets count days from 1900; programs count seconds or milliseconds from 1970."""
+def _readings(found: re.Match[str]) -> dict[str, date]:
+    """The day that three numbers name in each order that they allow. No country puts dots after a leading month."""
+    readings = {}
+    for order in ("ymd", "dmy") if found[2] == "." else ("ymd", "dmy", "mdy"):
+        part = dict(zip(order, found.group(1, 3, 4), strict=True))
+        with suppress(ValueError):
+            year = "%Y" if len(part["y"]) == 4 else "%y"
+            readings[order] = datetime.strptime("{y} {m} {d}".format_map(part), f"{year} %m %d").date()
+    return readings
+
+
+def _counted(number: float) -> datetime:
+    """Spreadsheets count days from 1900; programs count seconds, or down to nanoseconds, from 1970."""
     if 20_000 < number < 80_000:
-        return _SPREADSHEET_EPOCH + datetime.timedelta(int(number))
-    if not 1e8 < number < 1e13:
+        return _SPREADSHEET_ZERO + timedelta(seconds=round(number * 86_400))
+    seconds = next((number / unit for unit in (1, 1e3, 1e6, 1e9) if 1e8 < number / unit < 5e9), None)
+    if seconds is None:
         raise ValueError
-    return datetime.datetime.fromtimestamp(number / (1000 if number > 1e10 else 1), datetime.UTC).date()
+    moment = datetime.fromtimestamp(seconds, UTC)
+    return moment if seconds % 86_400 else moment.replace(tzinfo=None)  # a day that was stored as its midnight
+
+
+@functools.lru_cache(maxsize=4096)
+def _in_words(cell: str, language: str) -> datetime:
+    # Without a day and a year there is nothing to find, and the library would try all of its languages.
+    if len(re.findall(r"\d+", cell)) < 2:
+        raise ValueError
+    with undisturbed():
+        import dateparser
+        from dateparser.data.languages_info import language_order
+
+    settings = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"]}
+    for languages in ([language], None) if language in language_order else (None,):
+        if moment := dateparser.parse(cell, languages=languages, settings=settings):
+            return moment
+    raise ValueError
+
+
+def parse_date(given: str | date, name: str = "the date") -> str:
+    """One date that a user gives, as ISO 8601 text. `name` is what an error calls it."""
+    written = given.isoformat() if isinstance(given, date) else str(given).strip()
+    try:
+        if found := Dates([written]).read(written):
+            return found
+        raise UnclearDate("names no day")
+    except UnclearDate as cause:
+        raise InputError(f"{name} {quote(written)} {cause}; write it as YYYY-MM-DD") from None
+
+
+def instant(iso: str) -> datetime:
+    """For comparing dates: one without a time is its day's start, and one without a zone is in UTC."""
+    moment = datetime.fromisoformat(iso)
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

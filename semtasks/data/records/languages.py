@@ -6,24 +6,40 @@ import unicodedata
 from collections import Counter
 
 _OPENING = 500
+# What detectors and exports write for no language. Some are also the codes of rare ones, such as na for Nauru.
+_NONE = re.compile(
+    r"[\W\d]*|und|un|unk|unknown|undefined|undetermined|null|none|nan|na|#?n/a|other|auto|mul|mis|zxx|xx"
+)
 _TWO_CODES = re.compile("([a-z]{2,3})[-_]([a-z]{2,3})", re.IGNORECASE)
+
+
+def is_none(label: str) -> bool:
+    return bool(_NONE.fullmatch(label.strip().lower()))
 
 
 @functools.lru_cache(maxsize=1024)
 def code(label: str) -> str:
     """The language's shortest code, without region or script. An unknown label comes back in lower case."""
     label = unicodedata.normalize("NFKC", label).strip().rstrip(".")
-    if not label:
+    if is_none(label):
         return ""
 
     import langcodes
 
     first = re.split("[-_]", label)[0]
+    country = langcodes.Language.make(territory=first.upper())
     try:
-        found = langcodes.Language.get(first) if langcodes.tag_is_valid(first) else langcodes.find(label)
+        if langcodes.tag_is_valid(first):
+            found = langcodes.Language.get(first)
+        elif len(first) > 2:
+            found = langcodes.find(label)
+        elif country.is_valid():  # ua, cn or jp, written for the country's language
+            found = country.maximize()
+        else:
+            return label.lower()
     except LookupError:
         return label.lower()
-    return found.prefer_macrolanguage().language or label.lower()
+    return found.prefer_macrolanguage().language or ""
 
 
 def same_language(a: str, b: str) -> bool:
@@ -72,10 +88,15 @@ def of_pair(label: str) -> tuple[str, str, bool]:
 
 def detect(text: str) -> str:
     """The language that a text seems to be in. A few words are often not enough to tell."""
+    return _detected(text[:_OPENING])
+
+
+@functools.lru_cache(maxsize=4096)
+def _detected(opening: str) -> str:
     import py3langid
     from langcodes.data_dicts import MACROLANGUAGES
 
-    found = py3langid.classify(text[:_OPENING])[0] if any(map(str.isalpha, text[:_OPENING])) else ""
+    found = py3langid.classify(opening)[0] if any(map(str.isalpha, opening)) else ""
     # It takes short Mandarin for Wu, so a variety without a two-letter code counts as its language.
     return code(MACROLANGUAGES.get(found, found) if len(found) > 2 else found)
 

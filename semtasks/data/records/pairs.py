@@ -29,13 +29,17 @@ def pair(row: Cells, layout: Layout, place: Place, notices: Notices) -> Pair:
             "if it means two languages, put them in the columns lang1 and lang2"
         )
     first, second = (
-        Article(text(f"text{side}"), text(f"title{side}"), sys.intern((text(f"lang{side}") or str(shared)).lower()))
+        Article(text(f"text{side}"), text(f"title{side}"), _first_language(text(f"lang{side}"), str(shared)))
         for side, shared in zip("12", both, strict=True)
     )
     # A user's own "Time" or "Style" column need not be a score, so these never stop a file from being read.
     aspects = tuple(cells.try_number(layout.get(row, name)) for name in ASPECTS)
     sources = tuple(filter(None, (text("source_hash1"), text("source_hash2"))))
     return Pair("", first, second, None, aspects, sources, place)
+
+
+def _first_language(*labels: str) -> str:
+    return sys.intern(next((label.lower() for label in labels if not languages.is_none(label)), ""))
 
 
 def _with_text(record: Pair, first: Article, second: Article) -> Pair:
