@@ -11,6 +11,7 @@ from semtasks.data.options import PathName, ReadOptions
 from semtasks.data.records import Entry
 from semtasks.data.records.articles import ArticleFile
 from semtasks.errors import InputError, listing, quote
+from semtasks.evaluation.bootstrap import resample
 from semtasks.evaluation.metrics import FEWEST_ROWS, Score
 
 _DRAWS = 1000
@@ -27,21 +28,18 @@ def bcubed(gold: Sequence[Hashable], found: Sequence[Hashable]) -> Score:
     for (right, given), both in Counter(zip(gold, found, strict=True)).items():
         sums[numbers[right]] += both, both**2 / in_found[given], both**2 / in_gold[right]
 
-    def f1(totals: np.ndarray) -> float:
-        count, precisions, recalls = totals
-        return float(2 * precisions * recalls / (precisions + recalls) / count)
+    def f1(stories: np.ndarray) -> np.ndarray:
+        count, precisions, recalls = sums[stories].sum(-2).T
+        return 2 * precisions * recalls / (precisions + recalls) / count
 
-    total, interval = sums.sum(0), None
-    if len(sums) >= FEWEST_ROWS:
-        generator = np.random.default_rng(0)
-        drawn = [f1(sums[generator.integers(len(sums), size=len(sums))].sum(0)) for _ in range(_DRAWS)]
-        interval = (float(np.quantile(drawn, 0.025)), float(np.quantile(drawn, 0.975)))
-    precision, recall = (total[1:] / total[0]).tolist()
-    return Score("stories", "bcubed_f1", f1(total), len(gold), interval, precision=precision, recall=recall)
+    interval = resample(f1, len(sums), _DRAWS, seed=0)[0] if len(sums) >= FEWEST_ROWS else None
+    precision, recall = (sums[:, 1:].sum(0) / len(gold)).tolist()
+    score = float(f1(np.arange(len(sums))))
+    return Score("stories", "bcubed_f1", score, len(gold), interval, precision=precision, recall=recall)
 
 
 def score_grouping(gold: PathName, predictions: PathName, options: ReadOptions) -> Score:
-    """`--column` describes the gold file, but for `prediction=NAME`, which names the other's column of stories."""
+    """`options.columns` describes the gold file, but for `prediction`, which names the other's column of stories."""
     columns = dict(options.columns)
     named = {"story": columns.pop("prediction")} if "prediction" in columns else {}
     wanted = ArticleFile(gold, replace(options, columns=columns)).entries("story")
@@ -49,7 +47,7 @@ def score_grouping(gold: PathName, predictions: PathName, options: ReadOptions) 
     if len(labelled) < len(wanted):
         if not (options.skip_unlabelled and labelled):
             place = next(entry.place for entry in wanted if not entry.story)
-            raise place.error("the story is empty; fill it in, or give --skip-unlabelled")
+            raise place.error("the story is empty; fill it in, or give `skip_unlabelled=True`")
         console.warn(f"{gold}: left out {len(wanted) - len(labelled):,} row(s) without a story")
     _by_id(labelled)
     found = _by_id(ArticleFile(predictions, replace(options, columns=named)).entries("story"))

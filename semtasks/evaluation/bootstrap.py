@@ -1,5 +1,6 @@
-"""The paired bootstrap: how much of a difference between two systems the choice of rows could explain."""
+"""The bootstrap: how much of a score, or of a difference between two systems, the choice of rows could explain."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,19 @@ class Difference(NamedTuple):
     p: float
 
 
-def scores(task: Task, truth: np.ndarray, values: np.ndarray) -> np.ndarray:
+def resample(
+    statistic: Callable[[np.ndarray], np.ndarray], n: int, resamples: int, seed: int
+) -> tuple[Interval, np.ndarray]:
+    """The 95% percentile interval, and the draws. `statistic` takes the rows' positions, as [draws, rows]."""
+    from scipy.stats import bootstrap
+
+    how = {"n_resamples": resamples, "batch": max(2**20 // n, 1), "method": "percentile", "rng": seed}
+    found = bootstrap([np.arange(n)], lambda rows, axis: statistic(rows), **how)
+    low, high = map(float, found.confidence_interval)
+    return (low, high), found.bootstrap_distribution
+
+
+def _scores(task: Task, truth: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Accuracy or Pearson, along the last axis."""
     if task == "mc":
         return (truth == values).mean(-1)
@@ -30,18 +43,13 @@ def paired(
     """The first's score minus the second's. Each system is [seeds, rows], and its score is the mean over its seeds."""
 
     def gap(rows: np.ndarray) -> np.ndarray:
-        one, other = (scores(task, truth[rows], system[:, rows]).mean(0) for system in (first, second))
-        return one - other
+        one, other = (_scores(task, truth[rows], system[:, rows]).mean(0) for system in (first, second))
+        return np.nan_to_num(one - other)  # a draw of a few rows can be constant, and then shows no difference
 
-    n = len(truth)
-    difference = float(gap(np.arange(n)))
-    if n < FEWEST_ROWS:
+    difference = float(gap(np.arange(len(truth))))
+    if len(truth) < FEWEST_ROWS:
         return Difference(difference, None, 1.0)
-    generator, at_once = np.random.default_rng(seed), max(2**20 // n, 1)
-    sizes = (min(at_once, resamples - done) for done in range(0, resamples, at_once))
-    drawn = np.concatenate([gap(generator.integers(n, size=(size, n))) for size in sizes])
-    drawn = drawn[np.isfinite(drawn)]  # a tiny sample can draw one row n times
+    interval, drawn = resample(gap, len(truth), resamples, seed)
     # Centred on zero, the differences show what chance alone would give.
-    p = float(1 + np.sum(np.abs(drawn - difference) >= abs(difference) - 1e-12)) / (1 + len(drawn))
-    low, high = np.quantile(drawn, [0.025, 0.975])
-    return Difference(difference, (float(low), float(high)), p)
+    p = float(1 + np.sum(np.abs(drawn - difference) >= abs(difference) - 1e-12)) / (1 + resamples)
+    return Difference(difference, interval, p)

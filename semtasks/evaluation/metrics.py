@@ -48,17 +48,14 @@ def show(value: float | None, interval: Interval | None = None, digits: int = 4)
     return f"{value:.{digits}f}" + (f" [{interval[0]:.{digits}f}, {interval[1]:.{digits}f}]" if interval else "")
 
 
-def wilson(right: int, n: int) -> Interval:
-    centre = (right + _Z**2 / 2) / (n + _Z**2)
-    half = _Z * math.sqrt(right * (n - right) / n + _Z**2 / 4) / (n + _Z**2)
-    return (0.0 if right == 0 else centre - half, 1.0 if right == n else centre + half)
-
-
 def accuracy(right: Sequence[bool]) -> Score:
-    return Score("mc", "accuracy", sum(right) / len(right), len(right), wilson(sum(right), len(right)))
+    from scipy.stats import binomtest
+
+    low, high = binomtest(sum(right), len(right)).proportion_ci(method="wilson")
+    return Score("mc", "accuracy", sum(right) / len(right), len(right), (float(low), float(high)))
 
 
-def pearson(first: np.ndarray, second: np.ndarray) -> float | None:
+def _pearson(first: np.ndarray, second: np.ndarray) -> float | None:
     if not (np.ptp(first) and np.ptp(second)):
         return None
     return float(np.corrcoef(first, second)[0, 1])
@@ -78,7 +75,7 @@ def correlation(gold: np.ndarray, predicted: np.ndarray, largest_error: float = 
     from scipy import stats
 
     n, errors = len(gold), np.abs(gold - predicted)
-    r, rho = pearson(gold, predicted), pearson(stats.rankdata(gold), stats.rankdata(predicted))
+    r, rho = _pearson(gold, predicted), _pearson(stats.rankdata(gold), stats.rankdata(predicted))
     mae = float(errors.mean())
     half = float(stats.t.ppf(0.975, n - 1) * stats.sem(errors)) if n >= FEWEST_ROWS else None
     if half is not None and mae + half > largest_error + 1e-9:  # so wide that it says nothing
@@ -117,14 +114,14 @@ def hints(records: Sequence[Record], values: Sequence[float], result: Score) -> 
         undefined = ", so Pearson is undefined" if result.task == "sim" else ""
         return [
             f"the predictions are constant (all {values[0]:g}){undefined}. Check that the inputs are not empty; "
-            "a model that collapsed needs a lower --lr or more training"
+            "a model that collapsed needs a lower `lr` or more training"
         ]
     if result.score is None:
         return ["Pearson is undefined, since the gold scores are all the same; score more varied pairs"]
     if result.task == "sim" and result.score < -0.3:
         return [
             "Pearson is strongly negative: one scale may be reversed. In the task, 1 is the same story and 4 is "
-            "unrelated; if higher means closer in your data, train and predict with --scale, such as --scale 1:4"
+            'unrelated; if higher means closer in your data, train and predict with a scale, such as `scale="1:4"`'
         ]
     return []
 

@@ -21,10 +21,12 @@ def labels(path, values):
     return save(path, [{"id": n, "label": value} for n, value in enumerate(values)])
 
 
-@pytest.mark.parametrize(("right", "n"), [(0, 5), (5, 5), (81, 263)])
-def test_accuracy_interval_is_scipys_wilson(right, n):
-    expected = stats.binomtest(right, n).proportion_ci(method="wilson")
-    assert metrics.wilson(right, n) == pytest.approx(tuple(expected))
+@pytest.mark.parametrize(
+    ("right", "n", "expected"), [(81, 263, (0.2553, 0.3662)), (0, 20, (0, 0.1611)), (1, 29, (0.0061, 0.1718))]
+)
+def test_accuracy_has_wilsons_interval(right, n, expected):
+    """By the formula (k + z²/2 ± z sqrt(k(n - k)/n + z²/4)) / (n + z²)."""
+    assert metrics.accuracy([True] * right + [False] * (n - right)).ci95 == pytest.approx(expected, abs=5e-5)
 
 
 def test_correlations_agree_with_scipy():
@@ -95,21 +97,23 @@ def test_mcnemar_by_hand(tmp_path):
     assert (same.p, same.mcnemar_p, same.ci95, same.better) == (1, 1, (0, 0), None)
 
 
-def test_the_paired_bootstrap_agrees_with_scipys(tmp_path, cli):
+def test_a_difference_of_correlations_has_the_spread_that_fresh_samples_give(tmp_path, cli):
     generator = np.random.default_rng(1)
-    gold = generator.uniform(1, 4, 200)
-    a, b = gold + generator.normal(0, 0.5, 200), gold + generator.normal(0, 0.9, 200)
-    expected = stats.bootstrap(
-        (gold, a, b),
-        lambda g, x, y, axis: stats.pearsonr(g, x, axis=axis).statistic - stats.pearsonr(g, y, axis=axis).statistic,
-        paired=True,
-        method="percentile",
-        random_state=0,
-    ).confidence_interval
-    files = [scores(tmp_path / f"{name}.csv", values) for name, values in (("g", gold), ("a", a), ("b", b))]
+    gold = generator.uniform(1, 4, (2000, 200))
+    a, b = gold + generator.normal(0, 0.5, gold.shape), gold + generator.normal(0, 0.9, gold.shape)
+    gaps = stats.pearsonr(gold, a, axis=1).statistic - stats.pearsonr(gold, b, axis=1).statistic
+    files = [scores(tmp_path / f"{name}.csv", values[0]) for name, values in (("g", gold), ("a", a), ("b", b))]
     found = json.loads(cli("compare", *files, "--json").out)
-    assert found["ci95"] == pytest.approx(list(expected), abs=0.005)
+    assert found["difference"] == pytest.approx(gaps[0]) == pytest.approx(np.mean(found["ci95"]), abs=0.005)
+    assert np.ptp(found["ci95"]) == pytest.approx(np.ptp(np.quantile(gaps, [0.025, 0.975])), rel=0.15)
     assert found["p"] < 0.001
+
+
+def test_draws_without_a_correlation_favour_neither_system(tmp_path):
+    files = [scores(tmp_path / f"{n}.csv", v) for n, v in enumerate(([1, 1, 1, 4], [1, 1, 2, 4], [4, 4, 3, 1]))]
+    found = semtasks.compare(*files)
+    # A draw lacks the last row, and so has constant gold, with a chance of (3/4)^4.
+    assert (found.ci95[0], found.better) == (0, None) and found.p == pytest.approx(0.75**4, abs=0.02)
 
 
 def test_submissions(tmp_path):
