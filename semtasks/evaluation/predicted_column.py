@@ -9,6 +9,7 @@ from semtasks.data.records import Place, Task
 from semtasks.data.records.columns import FIELDS, LABEL_FIELD, Columns, normalise
 from semtasks.errors import listing
 
+NAMING = '`columns={"prediction": NAME}`'
 _PREDICTED = re.compile(r"(?!.*(prob|logit|conf|time))(.*pred(s|icted|ictions?)?|pred(?!icate).*)")
 _BESIDE = re.compile(r"p\d+|unnamed\d+|index|idx")
 _GOLD_NAMES = ("gold", "target", "correct", "correctanswer", "answerkey")
@@ -19,9 +20,7 @@ def choose(task: Task, place: Place, header: Cells, columns: Columns, notices: N
     spelled = {normalise(name): name for name in header}
     if asked := columns.mapped.get("prediction"):
         if normalise(asked) not in spelled:
-            raise place.error(
-                f"--column names {asked} as the prediction, but the columns are {listing(list(header), 20)}"
-            )
+            raise place.error(f"`columns` names {asked} as the prediction, but there are {listing(list(header), 20)}")
         return spelled[normalise(asked)]
     if list(spelled)[:4] == ["id", "label", "answer", "p0"] and all(map(_BESIDE.fullmatch, list(spelled)[4:])):
         return spelled["label"]  # as we write them: the answer is the label's text
@@ -33,12 +32,12 @@ def choose(task: Task, place: Place, header: Cells, columns: Columns, notices: N
     if len(predicted) > 1:
         predicted = [name for name in predicted if normalise(name) in mapped] or predicted
     if len(predicted) > 1 and "prediction" not in spelled:
-        raise place.error(f"{listing(predicted)} could each be the prediction; choose with --column prediction=NAME")
+        raise place.error(f"{listing(predicted)} could each be the prediction; choose with {NAMING}")
     predicted.sort(key=lambda name: normalise(name) != "prediction")
     usual.sort(key=lambda name: normalise(name) in _GOLD_NAMES and normalise(name) not in mapped)
     ranked = list(dict.fromkeys([*predicted, *usual]))
     if not ranked:
-        raise place.error(f"no prediction among {listing(list(header), 20)}; name it with --column prediction=NAME")
+        raise place.error(f"no prediction among {listing(list(header), 20)}; name it with {NAMING}")
     known = {*layout.names.values(), *layout.options}
     unknown = [
         name
@@ -51,6 +50,6 @@ def choose(task: Task, place: Place, header: Cells, columns: Columns, notices: N
     if others:
         notices.say(
             f"{place.file}: the predictions were read from the column {ranked[0]}, not from {listing(others)}; "
-            "choose with --column prediction=NAME"
+            f"choose with {NAMING}"
         )
     return ranked[0]

@@ -66,6 +66,10 @@ class Entry:
     probabilities: tuple[float, ...]
     place: Place
 
+    def score(self, scale: Scale) -> Prediction:
+        """Of a pair. `predict` leaves the cell empty where an article is lacking."""
+        return Prediction(self.number()) if self.value else Prediction.missing(scale)
+
     def number(self) -> float:
         value = cells.try_number(self.value)
         if value is None:
@@ -103,7 +107,7 @@ class PredictionsFile:
             value = cells.text(values.get(row, LABEL_FIELD[self.task]), place, column)
             if ids.is_rounded(layout.get(row, id_field)):
                 self._notices.say(f"{path}: a spreadsheet damaged ids such as {quote(identifier)} by rounding them")
-            if not identifier or not value:
+            if not identifier or not (value or self.task == "sim"):
                 raise place.error(f"the {'prediction' if identifier else id_field} is empty")
             entry = Entry(value, _probabilities(row), place)
             earlier = self.entries.setdefault(identifier, entry)
@@ -113,9 +117,11 @@ class PredictionsFile:
                 raise place.error(
                     f"id {quote(identifier)} has a different prediction in row {earlier.place.row}; "
                     "if they are for different rows, give each the id that `semtasks predict` writes for it; "
-                    "if for the same, settle it with --duplicates first or last"
+                    'if for the same, settle it with `duplicates="first"` or `duplicates="last"`'
                 )
         self._notices.end()
+        if not any(entry.value for entry in self.entries.values()):
+            raise InputError(f"{self.path}: every prediction is empty, in the column {column}")
 
     def entries_for(self, wanted: Sequence[str]) -> list[Entry]:
         missing = [identifier for identifier in wanted if identifier not in self.entries]
@@ -128,12 +134,14 @@ class PredictionsFile:
             )
         return [self.entries[identifier] for identifier in wanted]
 
-    def match(self, records: Sequence[Record], style: LabelStyle = "auto") -> list[Prediction]:
+    def match(
+        self, records: Sequence[Record], style: LabelStyle = "auto", scale: Scale | None = None
+    ) -> list[Prediction]:
         """The prediction for each record, found by id."""
-        check_choice("--prediction-labels", style, get_args(LabelStyle))
+        check_choice("`prediction_labels`", style, get_args(LabelStyle))
         entries = self.entries_for([record.id for record in records])
         if self.task == "sim":
-            found = [Prediction(entry.number()) for entry in entries]
+            found = _scores(records, entries, scale or Scale())
         else:
             found = self._choices(records, entries, style)
         # A model can answer a few questions right, but it hits no score exactly.
@@ -141,7 +149,7 @@ class PredictionsFile:
         if enough and all(record.label == p.value for record, p in zip(records, found, strict=True)):
             self._notices.say(
                 f"{self.path}: the column {self._column} equals the gold labels in every row, so it may be the gold; "
-                "if another holds the predictions, give --column prediction=NAME"
+                f"if another holds the predictions, give {predicted_column.NAMING}"
             )
         return found
 
@@ -155,6 +163,19 @@ class PredictionsFile:
         ]
         chosen = labels.resolve(written, style, self._notices, flag="--prediction-labels")
         return [Prediction(index, entry.probabilities) for index, entry in zip(chosen, entries, strict=True)]
+
+
+def _scores(records: Sequence[Record], entries: Sequence[Entry], scale: Scale) -> list[Prediction]:
+    empty = [(record, entry) for record, entry in zip(records, entries, strict=True) if not entry.value]
+    for record, entry in empty:
+        if all(record.texts):
+            raise entry.place.error(f"the prediction is empty, though {record.place} has both articles")
+    if empty and any(record.label is not None and record.label not in scale for record in records):
+        raise empty[0][1].place.error(
+            f"the prediction is empty, and would count as the middle of the scale {scale}, which the gold scores are "
+            "not on; declare theirs with `scale`"
+        )
+    return [entry.score(scale) for entry in entries]
 
 
 def _probabilities(row: Cells) -> tuple[float, ...]:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from semtasks import console
 from semtasks.data.options import PathName, Paths, ReadOptions, as_list
-from semtasks.data.records import Scale
+from semtasks.data.records import Scale, rows_listing
 from semtasks.data.records.reading import DataFile
 from semtasks.data.writing import atomic, check_output
 from semtasks.errors import InputError, listing, quote
-from semtasks.evaluation.predictions import PredictionsFile
+from semtasks.evaluation.predictions import Prediction, PredictionsFile
 
 _TEST_QUESTIONS = {1: 2025, 2: 2017}
 
@@ -33,7 +33,7 @@ def submit(
     if not files or len(files) > (2 if all(file.task == "mc" for file in files) else 1):
         raise InputError("a submission is one file of pairs, or one file of questions for each of ReCAM's two subtasks")
     if len(tests) not in (0, len(files)) or len(subtask) not in (0, len(files)):
-        raise InputError("give --test and --subtask once for each predictions file, in the same order")
+        raise InputError("give `test` and `subtask` once for each predictions file, in the same order")
     ids = [
         [record.id for record in DataFile(path, options, need_text=False).expect(file.task, str(file.path))]
         for path, file in zip(tests, files, strict=False)
@@ -43,7 +43,9 @@ def submit(
     else:
         numbers = list(subtask) or [_subtask(file.path, position) for position, file in enumerate(files, 1)]
         if not set(numbers) <= {1, 2} or len(set(numbers)) < len(numbers):
-            raise InputError(f"the subtasks would be {listing(numbers)}; give --subtask 1 or 2 for each file, in order")
+            raise InputError(
+                f"the subtasks would be {listing(numbers)}; give `subtask` as 1 or 2 for each file, in order"
+            )
         members = {f"subtask{n}.csv": _questions(f, i, n) for f, i, n in zip(files, ids, numbers, strict=True)}
     with atomic(out) as temporary, zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, lines in members.items():
@@ -80,13 +82,20 @@ def _questions(file: PredictionsFile, ids: list[str], subtask: int) -> list[str]
 
 
 def _pairs(file: PredictionsFile, ids: list[str], scale: Scale, clip: bool) -> list[str]:
-    lines = ["pair_id,Overall"]
+    lines, filled = ["pair_id,Overall"], []
     for identifier, entry in zip(ids, file.entries_for(ids), strict=True):
         if not re.fullmatch("[0-9]+_[0-9]+", identifier):
             raise entry.place.error(f"pair_id {quote(identifier)} is not two article numbers, such as 123_456")
-        if not clip and entry.number() not in scale:
+        prediction = entry.score(scale)
+        if not clip and prediction.value not in scale:
             raise entry.place.error(
-                f"the score {entry.value} is outside the scale {scale}; add --clip, or declare yours with --scale"
+                f"the score {entry.value} is outside the scale {scale}; give `clip=True`, or declare yours with `scale`"
             )
-        lines.append(f"{identifier},{Scale().from_task(scale.to_task(entry.number())):.10g}")
+        lines.append(f"{identifier},{Scale().from_task(scale.to_task(prediction.value)):.10g}")
+        filled += [entry.place] * prediction.filled
+    if filled:
+        console.warn(
+            f"{file.path}: {len(filled):,} pair(s) have no prediction, and are submitted as "
+            f"{Prediction.missing(Scale()).value:g}: {rows_listing(filled)}"
+        )
     return lines
