@@ -8,17 +8,18 @@ import numpy as np
 
 from semtasks import console
 from semtasks.data.options import LabelStyle, PathName, ReadOptions
-from semtasks.data.records import Scale, Task
+from semtasks.data.records import Record, Scale, Task
 from semtasks.data.records.gold import read_gold
 from semtasks.data.records.reading import DataFile
 from semtasks.errors import InputError
 from semtasks.evaluation import bootstrap, held_out, metrics
-from semtasks.evaluation.predictions import PredictionsFile
+from semtasks.evaluation.predictions import Prediction, PredictionsFile
 from semtasks.run.folder import RunFolder
+from semtasks.run.settings import SHARED
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(metrics.RowCounts):
     task: Task
     metric: str
     n: int
@@ -31,7 +32,22 @@ class Comparison:
     p: float
     mcnemar_p: float | None
     better: str | None
-    """'A' or 'B' where every test's p is below 0.05."""
+    """'A' or 'B' where every test's p is below 0.05, unless these are training scores."""
+
+    @property
+    def summary(self) -> list[str]:
+        """The difference, and what follows from it."""
+        mcnemar = "" if self.mcnemar_p is None else f", McNemar p = {self.mcnemar_p:.4g}"
+        interval = "95% interval [{:+.4f}, {:+.4f}]".format(*self.ci95) if self.ci95 else "too few rows for an interval"
+        return [
+            f"A - B = {self.difference:+.4f}, {interval}, p = {self.p:.4g}{mcnemar}, n = {self.n:,}",
+            f"{self.better} is better." if self.better else "These rows can't tell the two apart.",
+        ]
+
+    def table(self, a: str, b: str) -> tuple[list[str], list[list[str]]]:
+        """A header and rows, for a terminal or a page."""
+        heading = f"{'Training score: ' * self.training_score}{self.metric.capitalize()}"
+        return ["", "System", heading], [["A", a, metrics.show(self.a)], ["B", b, metrics.show(self.b)]]
 
 
 def compare(
@@ -50,35 +66,68 @@ def compare(
     A system is a predictions file, or a run, which limits the comparison to the rows of `gold` that it held out.
     """
     if resamples < 100 or seed < 0:
-        raise InputError("--resamples must be 100 or more, and --seed 0 or more")
-    file = DataFile(gold, read, need_text=False)
-    runs = {str(name): run for name in (a, b) if (run := RunFolder(name)).exists()}
+        raise InputError("`resamples` must be 100 or more, and `seed` 0 or more")
+    file, names = DataFile(gold, read, need_text=False), (str(a), str(b))
+    runs = {name: run for name in names if (run := RunFolder(name)).exists()}
     scale = scale or _scale_of(list(runs.values()), file)
-    records = read_gold(file, Scale.parse(scale) if scale else None).records
+    declared = Scale.parse(scale) if scale else None
+    records = read_gold(file, declared).records
+
     held = {name: held_out.predictions_for(run, file.task, records) for name, run in runs.items()}
+    known = [run.trained_rows() for run in runs.values()]
+    trained = {at for at, record in enumerate(records) if any(record in rows for rows in known)}
     common = [at for at in range(len(records)) if all(found[at] is not None for found in held.values())]
     if len(common) < len(records):
-        _account_for(gold, held, len(common))
-    records = [records[at] for at in common]
-    systems, scores = [], []
-    for name in map(str, (a, b)):
-        if name in held:
-            values = [cast(float, held[name][at]) for at in common]
-        else:
-            values = [p.value for p in PredictionsFile(name, file.options, file.task).match(records, prediction_labels)]
-        result = metrics.score(records, values)
-        if result.score is None:
-            raise InputError(f"{name}: {metrics.hints(records, values, result)[0]}")
-        systems.append(np.array(values, float))
-        scores.append(result.score)
-    truth, (first, second) = np.array([record.label for record in records], float), systems
+        _account_for(gold, held, len(common), len(trained))
+    counted = [at for at in common if at not in trained] or common
+    systems = [
+        [cast(Prediction, held[name][at]) for at in counted]
+        if name in held
+        else PredictionsFile(name, file.options, file.task).match(
+            [records[at] for at in counted], prediction_labels, declared
+        )
+        for name in names
+    ]
+    records = [records[at] for at in counted]
+
+    first, second = (np.array([prediction.value for prediction in system], float) for system in systems)
+    score_a, score_b = _score(names[0], records, first), _score(names[1], records, second)
+    truth = np.array([record.label for record in records], float)
     _, interval, p = bootstrap.paired(file.task, truth, first[None], second[None], resamples, seed)
-    difference = scores[0] - scores[1]
     mcnemar = _mcnemar(first == truth, second == truth) if file.task == "mc" else None
-    better = ("A" if difference > 0 else "B") if max(p, mcnemar or 0) < 0.05 else None
-    return Comparison(
-        file.task, result.metric, result.n, scores[0], scores[1], difference, interval, p, mcnemar, better
+    training_score = trained.issuperset(counted)
+    decided = max(p, mcnemar or 0) < 0.05 and not training_score
+    filled = [
+        one.value if one.filled else other.value
+        for one, other in zip(*systems, strict=True)
+        if one.filled or other.filled
+    ]
+    result = Comparison(
+        task=file.task,
+        metric=SHARED[file.task].metric,
+        n=len(records),
+        a=score_a,
+        b=score_b,
+        difference=score_a - score_b,
+        ci95=interval,
+        p=p,
+        mcnemar_p=mcnemar,
+        better=("A" if score_a > score_b else "B") if decided else None,
+        trained_on=len(trained),
+        training_score=training_score,
+        filled=len(filled),
+        filled_with=next(iter(filled), None),
     )
+    for caveat in result.caveats:
+        console.warn(caveat)
+    return result
+
+
+def _score(name: str, records: Sequence[Record], values: np.ndarray) -> float:
+    result = metrics.score(records, values.tolist())
+    if result.score is None:
+        raise InputError(f"{name}: {metrics.hints(records, values.tolist(), result)[0]}")
+    return result.score
 
 
 def _scale_of(runs: Sequence[RunFolder], file: DataFile) -> str | None:
@@ -93,15 +142,15 @@ def _scale_of(runs: Sequence[RunFolder], file: DataFile) -> str | None:
     return scales.pop() if scales and file.task == "sim" else None
 
 
-def _account_for(gold: PathName, held: Mapping[str, Sequence[float | None]], common: int) -> None:
+def _account_for(gold: PathName, held: Mapping[str, Sequence[Prediction | None]], common: int, trained: int) -> None:
     counts = ", and ".join(f"{name} held out {sum(v is not None for v in found):,}" for name, found in held.items())
-    counts = f"Of the {len(next(iter(held.values()))):,} rows of {gold}, {counts}"
+    counts = f"Of the {len(next(iter(held.values()))):,} rows of {gold}, {trained:,} were trained on, {counts}"
     if not common:
         raise InputError(
             f"there is no row to compare on. {counts}, with none in common. Give the file that the runs were scored "
-            "on; runs hold out the same rows if they have one --dev, or come from one `semtasks sweep`"
+            "on; runs hold out the same rows if they have one dev file, or come from one `semtasks sweep`"
         )
-    console.note(f"{counts}. Comparing on {common:,}.")
+    console.note(f"{counts}. They have {common:,} in common.")
 
 
 def _mcnemar(a_right: np.ndarray, b_right: np.ndarray) -> float:

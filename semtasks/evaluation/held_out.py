@@ -12,7 +12,7 @@ from semtasks.data.options import ReadOptions
 from semtasks.data.records import Record, Task, ids
 from semtasks.data.records.columns import Columns
 from semtasks.data.writing import write_rows
-from semtasks.evaluation.predictions import PredictionsFile
+from semtasks.evaluation.predictions import Prediction, PredictionsFile
 from semtasks.run.folder import RunFolder
 
 _HEADER = {"mc": ("id", "label", "text_hash"), "sim": ("pair_id", "Overall", "text_hash")}
@@ -21,7 +21,7 @@ _HEADER = {"mc": ("id", "label", "text_hash"), "sim": ("pair_id", "Overall", "te
 class Scored(NamedTuple):
     text_hash: str
     gold: float
-    predicted: float
+    predicted: Prediction
 
 
 def text_hash(record: Record) -> str:
@@ -35,9 +35,12 @@ def write_gold(path: Path, task: Task, records: Sequence[Record]) -> None:
     write_rows(path, _HEADER[task], rows)
 
 
-def _predicted(run: RunFolder, task: Task) -> dict[str, float]:
+def _predicted(run: RunFolder, task: Task) -> dict[str, Prediction]:
     entries = PredictionsFile(run.dev_predictions, ReadOptions(encoding="utf-8"), task).entries
-    return {name: entry.number() for name, entry in entries.items()}
+    if task == "mc":
+        return {name: Prediction(int(entry.number()), entry.probabilities) for name, entry in entries.items()}
+    scale = run.record().settings.score_scale
+    return {name: entry.score(scale) for name, entry in entries.items()}
 
 
 def scored_rows(run: RunFolder, task: Task) -> list[Scored]:
@@ -51,7 +54,7 @@ def scored_rows(run: RunFolder, task: Task) -> list[Scored]:
     return rows
 
 
-def predictions_for(run: RunFolder, task: Task, records: Sequence[Record]) -> list[float | None]:
+def predictions_for(run: RunFolder, task: Task, records: Sequence[Record]) -> list[Prediction | None]:
     """None for a record that the run did not hold out. Rows are found by their text, where both sides have it."""
     if run.dev_gold.is_file() and any(any(ids.all_text(record)) for record in records):
         by_text = {row.text_hash: row.predicted for row in scored_rows(run, task)}

@@ -13,12 +13,41 @@ from semtasks.data.records import Pair, Question, Record, Task
 Interval = tuple[float, float]
 FEWEST_ROWS = 4
 """With fewer, a correlation or a mean error gets no interval."""
-_OWN_KEYS = {"sim": ("spearman", "mae"), "stories": ("precision", "recall")}
+_FOREIGN_KEYS = {
+    "mc": ("spearman", "mae", "filled", "precision", "recall"),
+    "sim": ("precision", "recall"),
+    "stories": ("spearman", "mae", "filled", "train"),
+}
 _Z = NormalDist().inv_cdf(0.975)
 
 
+@dataclass(frozen=True, kw_only=True)
+class RowCounts:
+    """The rows that a figure leaves out or fills in."""
+
+    trained_on: int = 0
+    """Those that a model is known to have trained on. They are left out, unless there is no other to score."""
+    training_score: bool = False
+    """Whether there was no other."""
+    filled: int = 0
+    """The pairs that had no prediction, and were scored as the constant `filled_with`."""
+    filled_with: float | None = None
+
+    @property
+    def caveats(self) -> list[str]:
+        """What is said wherever the figure is shown."""
+        found = []
+        if self.training_score:
+            found.append("This is a training score, and says nothing of new rows: every row was trained on.")
+        elif self.trained_on:
+            found.append(f"{self.trained_on:,} row(s) that were trained on are left out.")
+        if self.filled:
+            found.append(f"{self.filled:,} pair(s) have no prediction, and count as {self.filled_with:g}.")
+        return found
+
+
 @dataclass(frozen=True)
-class Score:
+class Score(RowCounts):
     """`score` is None where a correlation is undefined, and an interval where there are too few rows."""
 
     task: Task | Literal["stories"]
@@ -38,8 +67,7 @@ class Score:
         """What `evaluate --json` prints."""
         values = asdict(replace(self, groups={}))
         values["groups"] = {name: group.to_dict() for name, group in self.groups.items()}
-        foreign = tuple(start for task, starts in _OWN_KEYS.items() if task != self.task for start in starts)
-        return {key: value for key, value in values.items() if not key.startswith(foreign)}
+        return {key: value for key, value in values.items() if not key.startswith(_FOREIGN_KEYS[self.task])}
 
 
 def show(value: float | None, interval: Interval | None = None, digits: int = 4) -> str:
@@ -108,6 +136,22 @@ def score(records: Sequence[Record], values: Sequence[float]) -> Score:
     return replace(correlation(gold, predicted, span), groups=groups)
 
 
+def with_counts(
+    result: Score, trained: Sequence[Record], training_score: bool, filled: Sequence[tuple[Record, float]]
+) -> Score:
+    """The score, and each of its groups, with its count of the rows that were trained on or filled in."""
+
+    def counted(part: Score, group: str | None) -> Score:
+        def inside(record: Record) -> bool:
+            return group is None or (isinstance(record, Pair) and record.languages == group)
+
+        constants = [value for record, value in filled if inside(record)]
+        part = replace(part, trained_on=sum(map(inside, trained)), training_score=training_score)
+        return replace(part, filled=len(constants), filled_with=next(iter(constants), None))
+
+    return replace(counted(result, None), groups={name: counted(part, name) for name, part in result.groups.items()})
+
+
 def hints(records: Sequence[Record], values: Sequence[float], result: Score) -> list[str]:
     """What a score says about the data or the model, beyond its size."""
     if len(values) > 1 and len(set(values)) == 1 and (result.task == "sim" or len(values) >= 20):
@@ -135,12 +179,13 @@ def near_chance(records: Sequence[Record], result: Score) -> bool:
 
 def score_table(result: Score) -> tuple[list[str], list[list[str]]]:
     """A header and rows, for a terminal or a page."""
+    heading = f"{'Training score: ' * result.training_score}{result.metric.capitalize()} [95% interval]"
     if result.task == "mc":
-        return ["n", "Accuracy [95% interval]"], [[f"{result.n:,}", show(result.score, result.ci95)]]
+        return ["n", heading], [[f"{result.n:,}", show(result.score, result.ci95)]]
     if result.task == "stories":
         figures = [show(result.score, result.ci95), show(result.precision), show(result.recall)]
         return ["n", "B-cubed F1 [95% interval]", "Precision", "Recall"], [[f"{result.n:,}", *figures]]
-    return ["Languages", "n", "Pearson [95% interval]", "Spearman", "MAE"], [
+    return ["Languages", "n", heading, "Spearman", "MAE"], [
         [
             name,
             f"{s.n:,}",

@@ -70,7 +70,7 @@ def _by_seed(cell: Cell, task: Task) -> tuple[np.ndarray, np.ndarray]:
 def _rows(jobs: Sequence[Job], gold: Path | None, task: Task) -> np.ndarray:
     """[gold or predicted, rows]."""
     if gold is None:
-        return np.array([(r.gold, r.predicted) for job in jobs for r in held_out.scored_rows(job.folder, task)]).T
+        return np.array([(r.gold, r.predicted.value) for job in jobs for r in held_out.scored_rows(job.folder, task)]).T
     records = read_gold(DataFile(gold, need_text=False), None).records
     predictions = PredictionsFile(jobs[0].predictions(gold), ReadOptions(), task).match(records)
     return np.array([[record.label for record in records], [p.value for p in predictions]], float)

@@ -3,8 +3,8 @@
 from contextlib import nullcontext
 
 from semtasks import console
-from semtasks.data.options import LabelStyle, PathName, Paths, ReadOptions, as_list
-from semtasks.data.records import Scale
+from semtasks.data.options import LabelStyle, PathName, ReadOptions
+from semtasks.data.records import Record, Scale
 from semtasks.data.records.articles import holds_stories
 from semtasks.data.records.gold import read_gold
 from semtasks.data.records.quality import Survey
@@ -16,18 +16,17 @@ from semtasks.evaluation import metrics
 from semtasks.evaluation.bcubed import score_grouping
 from semtasks.evaluation.metrics import Score
 from semtasks.evaluation.predictions import PredictionsFile
-from semtasks.model.loading import load_for_command
-from semtasks.model.members import BATCH_SIZE, describe
+from semtasks.model.loading import Models, open_model
+from semtasks.model.members import BATCH_SIZE
 from semtasks.model.row_checks import warn_about
 
 
 def evaluate(
     gold: PathName,
     *,
-    model: Paths | None = None,
+    model: Models | None = None,
     predictions: PathName | None = None,
     report: PathName | None = None,
-    int8: bool = False,
     precision: str = "auto",
     head: str | None = None,
     max_length: int | None = None,
@@ -37,43 +36,61 @@ def evaluate(
     prediction_labels: LabelStyle = "auto",
     read: ReadOptions | None = None,
 ) -> Score:
-    """Score `model` or `predictions` against the labels in `gold`; with `report`, also write an HTML page."""
+    """Score `model` or `predictions` against the labels in `gold`, but for the rows that the model trained on.
+
+    `report` is an HTML page with charts and errors.
+    """
     if bool(model) == bool(predictions):
-        raise InputError("give either --model or --predictions")
-    if predictions and (int8 or head or max_length or precision != "auto"):
-        raise InputError("--precision, --int8, --head and --max-length apply to --model, not to --predictions")
+        raise InputError("give either `model` or `predictions`")
+    if predictions and (head or max_length or precision != "auto"):
+        raise InputError("`precision`, `head` and `max_length` apply to `model`, not to `predictions`")
     if holds_stories(gold, read):
         if not predictions or report:
             raise InputError(
                 f"{gold} holds articles with their stories. Make a grouping, and its page, with `semtasks group`; "
-                "then give that file as --predictions, without --report"
+                "then give that file as `predictions`, without `report`"
             )
         return score_grouping(gold, predictions, read or ReadOptions())
     with joined() if model else nullcontext(ALONE) as processes:
         file = DataFile(gold, read, need_text=bool(model))
-        members = describe(model, file, head, max_length, scale) if model else []
         if report:
-            folders = [member.run.path for member in members if member.run]
-            check_output(report, [*file.inputs, predictions, *as_list(model), *folders])
-        if predictions:
-            records = read_gold(file, Scale.parse(scale) if scale else None).records
-            predicted = PredictionsFile(predictions, file.options, file.task).match(records, prediction_labels)
-        else:
-            records = read_gold(file, members[0].settings.score_scale).records
-            warn_about(Survey(records), [member.settings for member in members])
-            loaded = load_for_command(
-                members, records, processes, device=device, precision=precision, int8=int8, batch_size=batch_size
+            check_output(report, [*file.inputs, predictions])
+        trained: list[Record] = []
+        if model:
+            loaded = open_model(
+                model,
+                file,
+                head=head,
+                max_length=max_length,
+                scale=scale,
+                device=device,
+                precision=precision,
+                batch_size=batch_size,
+                processes=processes,
             )
-            predicted = [prediction for _, prediction in loaded.stream(records, len(records))]
+            if report:
+                check_output(report, loaded.paths)
+            unseen: list[Record] = []
+            for record in read_gold(file, loaded.scale).records:
+                (trained if loaded.trained_on(record) else unseen).append(record)
+            records, members = unseen or trained, loaded.members
+            warn_about(Survey(records), [member.settings for member in members])
+            predicted = [prediction for _, prediction in loaded.load(records).stream(records, len(records))]
+        else:
+            declared, members = Scale.parse(scale) if scale else None, []
+            records = read_gold(file, declared).records
+            found = PredictionsFile(str(predictions), file.options, file.task)
+            predicted = found.match(records, prediction_labels, declared)
     values = [prediction.value for prediction in predicted]
-    result = metrics.score(records, values)
+    filled = [(record, one.value) for record, one in zip(records, predicted, strict=True) if one.filled]
+    result = metrics.with_counts(metrics.score(records, values), trained, records is trained, filled)
     hints = metrics.hints(records, values, result)
-    for hint in hints:
-        console.warn(hint)
-    if report and console.is_main_process():
+    for warning in (*result.caveats, *hints):
+        console.warn(warning)
+    if report:
         from semtasks.evaluation.report import write_report
 
-        names = [str(name) for name in as_list(model or predictions)]
-        runs = {member.name: member.run for member in members if member.run}
-        write_report(report, names, records, predicted, result, hints, runs)
+        names = [member.name for member in members] or [str(predictions)]
+        runs = {member.name: member.run for member in members if member.run and member.run.exists()}
+        write_report(report, names, records, predicted, result, [*(c.rstrip(".") for c in result.caveats), *hints], runs)
     return result
