@@ -7,6 +7,7 @@ from typer import Argument, Option
 import semtasks
 from semtasks import console
 from semtasks.cli import flags
+from semtasks.cli.evaluate import error_count
 from semtasks.data.options import LabelStyle, ReadOptions
 
 
@@ -17,6 +18,10 @@ def compare(
     a: Annotated[str, Argument(help="One system's predictions, or a run, for the rows that it held out.")],
     b: Annotated[str, Argument(help="The other's.")],
     as_json: flags.Json = False,
+    report: Annotated[
+        str | None, Option(metavar="FILE.html", help="Also write a page of the rows that only one got right.")
+    ] = None,
+    errors: Annotated[str | None, Option(metavar="N|all", help="How many it lists for each (default all).")] = None,
     resamples: Annotated[int, Option(metavar="N", help="Bootstrap samples.")] = 10_000,
     seed: Annotated[int, Option(metavar="N", help="The bootstrap's seed.")] = 42,
     scale: flags.ScaleFlag = None,
@@ -26,13 +31,21 @@ def compare(
     """Test whether one system really beats another on the same rows."""
     style = cast(LabelStyle, prediction_labels)  # checked where it is used
     found = semtasks.compare(
-        gold, a, b, resamples=resamples, seed=seed, scale=scale, prediction_labels=style, read=read
+        gold,
+        a,
+        b,
+        report=report,
+        errors=error_count(errors),
+        resamples=resamples,
+        seed=seed,
+        scale=scale,
+        prediction_labels=style,
+        read=read,
     )
     if as_json:
         console.result(json.dumps(asdict(found)))
-        return
-    console.table(["", "System", found.metric.capitalize()], [["A", a, f"{found.a:.4f}"], ["B", b, f"{found.b:.4f}"]])
-    mcnemar = "" if found.mcnemar_p is None else f", McNemar p = {found.mcnemar_p:.4g}"
-    interval = "95% interval [{:+.4f}, {:+.4f}]".format(*found.ci95) if found.ci95 else "too few rows for an interval"
-    console.result(f"A - B = {found.difference:+.4f}, {interval}, p = {found.p:.4g}{mcnemar}, n = {found.n:,}")
-    console.result(f"{found.better} is better." if found.better else "These rows can't tell the two apart.")
+    else:
+        console.table(*found.table(a, b))
+        console.result("\n".join(found.summary))
+    if report:
+        console.note(f"Wrote {report}")

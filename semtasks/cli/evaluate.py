@@ -1,5 +1,5 @@
 import json
-from typing import Annotated, cast
+from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Argument, Option
 
@@ -7,6 +7,13 @@ import semtasks
 from semtasks import console
 from semtasks.cli import flags
 from semtasks.data.options import LabelStyle, ReadOptions
+
+if TYPE_CHECKING:
+    from semtasks.evaluation.report import Errors
+
+
+def error_count(text: str | None) -> "Errors | None":
+    return cast("Errors | None", int(text) if text and text.isdecimal() else text)  # checked where it is used
 
 
 @flags.reads_data
@@ -17,6 +24,7 @@ def evaluate(
     predictions: Annotated[str | None, Option(metavar="FILE", help="Anyone's predictions, matched by id.")] = None,
     as_json: flags.Json = False,
     report: Annotated[str | None, Option(metavar="FILE.html", help="Also write a page with charts and errors.")] = None,
+    errors: Annotated[str | None, Option(metavar="N|all", help="How many errors the page lists (default 20).")] = None,
     precision: flags.Precision = "auto",
     head: flags.HeadName = None,
     max_length: flags.MaxLength = None,
@@ -32,6 +40,7 @@ def evaluate(
         model=model,
         predictions=predictions,
         report=report,
+        errors=error_count(errors),
         precision=precision,
         head=head,
         max_length=max_length,

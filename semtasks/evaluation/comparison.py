@@ -11,9 +11,11 @@ from semtasks.data.options import LabelStyle, PathName, ReadOptions
 from semtasks.data.records import Record, Scale, Task
 from semtasks.data.records.gold import read_gold
 from semtasks.data.records.reading import DataFile
+from semtasks.data.writing import check_output
 from semtasks.errors import InputError
 from semtasks.evaluation import bootstrap, held_out, metrics
 from semtasks.evaluation.predictions import Prediction, PredictionsFile
+from semtasks.evaluation.report import Errors, check_errors, write_comparison
 from semtasks.run.folder import RunFolder
 from semtasks.run.settings import SHARED
 
@@ -55,6 +57,8 @@ def compare(
     a: PathName,
     b: PathName,
     *,
+    report: PathName | None = None,
+    errors: Errors | None = None,
     resamples: int = 10_000,
     seed: int = 42,
     scale: str | None = None,
@@ -64,10 +68,14 @@ def compare(
     """A paired bootstrap of two systems, and for accuracy McNemar's exact test. Both are two-sided.
 
     A system is a predictions file, or a run, which limits the comparison to the rows of `gold` that it held out.
+    `report` is an HTML page of the rows that only one system got right: all of them, or `errors` for each system.
     """
     if resamples < 100 or seed < 0:
         raise InputError("`resamples` must be 100 or more, and `seed` 0 or more")
+    check_errors(errors, report)
     file, names = DataFile(gold, read, need_text=False), (str(a), str(b))
+    if report:
+        check_output(report, [*file.inputs, a, b])
     runs = {name: run for name in names if (run := RunFolder(name)).exists()}
     scale = scale or _scale_of(list(runs.values()), file)
     declared = Scale.parse(scale) if scale else None
@@ -120,6 +128,8 @@ def compare(
     )
     for caveat in result.caveats:
         console.warn(caveat)
+    if report:
+        write_comparison(report, names, records, systems, result, declared or Scale(), errors or "all")
     return result
 
 

@@ -16,6 +16,7 @@ from semtasks.evaluation import metrics
 from semtasks.evaluation.bcubed import score_grouping
 from semtasks.evaluation.metrics import Score
 from semtasks.evaluation.predictions import PredictionsFile
+from semtasks.evaluation.report import Errors, check_errors, write_evaluation
 from semtasks.model.loading import Models, open_model
 from semtasks.model.members import BATCH_SIZE
 from semtasks.model.row_checks import warn_about
@@ -27,6 +28,7 @@ def evaluate(
     model: Models | None = None,
     predictions: PathName | None = None,
     report: PathName | None = None,
+    errors: Errors | None = None,
     precision: str = "auto",
     head: str | None = None,
     max_length: int | None = None,
@@ -38,12 +40,13 @@ def evaluate(
 ) -> Score:
     """Score `model` or `predictions` against the labels in `gold`, but for the rows that the model trained on.
 
-    `report` is an HTML page with charts and errors.
+    `report` is an HTML page with charts and the worst `errors`: 20 unless a number or "all" is given.
     """
     if bool(model) == bool(predictions):
         raise InputError("give either `model` or `predictions`")
     if predictions and (head or max_length or precision != "auto"):
         raise InputError("`precision`, `head` and `max_length` apply to `model`, not to `predictions`")
+    check_errors(errors, report)
     if holds_stories(gold, read):
         if not predictions or report:
             raise InputError(
@@ -88,9 +91,7 @@ def evaluate(
     for warning in (*result.caveats, *hints):
         console.warn(warning)
     if report:
-        from semtasks.evaluation.report import write_report
-
         names = [member.name for member in members] or [str(predictions)]
         runs = {member.name: member.run for member in members if member.run and member.run.exists()}
-        write_report(report, names, records, predicted, result, [*(c.rstrip(".") for c in result.caveats), *hints], runs)
+        write_evaluation(report, names, records, predicted, result, hints, runs, errors or 20)
     return result

@@ -1,4 +1,5 @@
 import json
+import re
 import zipfile
 from html.parser import HTMLParser
 
@@ -163,6 +164,39 @@ def test_a_report_is_complete_and_self_contained(tmp_path, runs, head, chart):
         assert words in page.text
     assert "article" in page.tags
     assert all(value.startswith(("#", "data:")) for name, value in page.attributes if name.endswith(("href", "src")))
+
+
+def listed(path):
+    """The ids on a page, under each heading."""
+    sections = (section.partition("</h2>") for section in path.read_text("utf-8").split("<h2>")[2:])
+    return {heading: re.findall(r"<bdi>([\d_]+)</bdi>, row", rows) for heading, _, rows in sections}
+
+
+def test_a_report_lists_as_many_errors_as_are_asked_for(tmp_path, cli):
+    gold, page = scores(tmp_path / "g.csv", [1] * 30 + [4]), tmp_path / "r.html"
+    command = ["evaluate", gold, "--predictions", scores(tmp_path / "p.csv", [1 + n / 10 for n in range(30)] + [4])]
+    worst_first = [f"{n}_1" for n in range(29, 0, -1)]
+    for flags, count in (([], 20), (["--errors", "all"], 29)):
+        cli(*command, "--report", page, *flags)
+        assert listed(page) == {"Errors (29)": worst_first[:count]}
+        assert ("--errors all" in Page(page).text) == (count < 29)
+    for flags in (["--errors", "all"], *(["--report", page, "--errors", bad] for bad in ("0", "-1", "some"))):
+        done = cli(*command, *flags)
+        assert done.status == 2 and "--errors" in done.err
+
+
+def test_a_comparisons_report_lists_the_rows_that_only_one_got_right(tmp_path, cli):
+    nasty, page = "<script>x</script>", tmp_path / "r.html"
+    gold = save(tmp_path / "g.jsonl", [question(options=["wet", "dry", nasty], article=nasty)] * 30)
+    a, b = labels(tmp_path / "a.csv", [0] * 26 + [1, 1, 0, 1]), labels(tmp_path / "b.csv", [2] * 26 + [0, 0, 0, 2])
+    assert cli("compare", gold, a, b, "--report", page).status == 0
+    assert listed(page) == {"Only A is right (26)": list(map(str, range(26))), "Only B is right (2)": ["26", "27"]}
+    assert "script" not in Page(page).tags and f"{nasty} · B chosen" in " ".join(Page(page).text.split())
+    assert "would destroy the input" in cli("compare", gold, a, b, "--report", b).err
+
+    values = ([1, 2, 3, 4, 1], [1.5, 2, 1, 4, 3], [1.6, 4, 3, 3.6, 4])
+    semtasks.compare(*(scores(tmp_path / f"{n}.csv", v) for n, v in enumerate(values)), report=page)
+    assert listed(page) == {"Only A is right (2)": ["1_1", "0_1"], "Only B is right (1)": ["2_1"]}
 
 
 def test_users_text_stays_text_in_a_page_and_a_terminal(tmp_path, cli):
