@@ -97,6 +97,11 @@ class Article:
         """The language as given, or else as detected. Empty only for an article with no label and no letters."""
         return code(self.language) or detect(self.whole)
 
+    @property
+    def sure_language_code(self) -> str:
+        """Like `language_code`, but empty where the text is too short to tell."""
+        return code(self.language) or detect(self.whole, sure=True)
+
 
 @dataclass(frozen=True, slots=True)
 class Pair:

@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 
 _OPENING = 500
+_SURE = 6  # four headlines in five have this lead, and under 1% of those are wrong
 # What detectors and exports write for no language. Some are also the codes of rare ones, such as na for Nauru.
 _NONE = re.compile(
     r"[\W\d]*|und|un|unk|unknown|undefined|undetermined|null|none|nan|na|#?n/a|other|auto|mul|mis|zxx|xx"
@@ -86,19 +87,26 @@ def of_pair(label: str) -> tuple[str, str, bool]:
     return first, second, False
 
 
-def detect(text: str) -> str:
-    """The language that a text seems to be in. A few words are often not enough to tell."""
-    return _detected(text[:_OPENING])
+def detect(text: str, *, sure: bool = False) -> str:
+    """The language that a text seems to be in. With `sure`, none where another is nearly as likely."""
+    language, lead = _detected(text[:_OPENING])
+    return "" if sure and lead < _SURE else language
 
 
 @functools.lru_cache(maxsize=4096)
-def _detected(opening: str) -> str:
+def _detected(opening: str) -> tuple[str, float]:
+    """The likeliest language, and its lead in log-likelihood over the next."""
     import py3langid
     from langcodes.data_dicts import MACROLANGUAGES
 
-    found = py3langid.classify(opening)[0] if any(map(str.isalpha, opening)) else ""
+    if not any(map(str.isalpha, opening)):
+        return "", 0
     # It takes short Mandarin for Wu, so a variety without a two-letter code counts as its language.
-    return code(MACROLANGUAGES.get(found, found) if len(found) > 2 else found)
+    ranked = (
+        (MACROLANGUAGES.get(name, name) if len(name) > 2 else name, score) for name, score in py3langid.rank(opening)
+    )
+    best, top = next(ranked)
+    return code(best), top - next(score for name, score in ranked if name != best)
 
 
 def written_in(text: str) -> str:
