@@ -87,7 +87,7 @@ def backtranslate(
     if not spoken:
         raise InputError(
             f"{data.path}: no row has an article to translate; if one of {listing(data.header, 20)} holds it, "
-            f"give --column {'article' if data.task == 'mc' else 'text1'}=NAME"
+            f"give `columns={{'{'article' if data.task == 'mc' else 'text1'}': NAME}}`"
         )
     for language, via in itertools.product(spoken, vias):
         backend.check(language, _pivot(language, via))
@@ -112,7 +112,7 @@ def backtranslate(
             _report(data, translator, skipped)
             reasons = _counts({reason: len(found) for reason, found in skipped.items()})
             raise SemtasksError(
-                f"no row could be translated ({reasons}), so nothing was written; try another --via, "
+                f"no row could be translated ({reasons}), so nothing was written; try another `via`, "
                 f"check the languages, or {backend.alternative}"
             )
 
@@ -129,7 +129,7 @@ def _articles(record: Record, source: str | None) -> dict[str, Article]:
         return {"": Article(record.article, language=source or "en")}
     sides = {"1": record.first, "2": record.second}
     if not source and not all(article.language for article in sides.values()):
-        raise record.place.error("an article's language is unknown; add lang1 and lang2 columns, or give --source")
+        raise record.place.error("an article's language is unknown; add lang1 and lang2 columns, or give `source`")
     return {side: Article(a.text, a.title, a.language or source or "") for side, a in sides.items()}
 
 

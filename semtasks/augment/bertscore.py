@@ -41,7 +41,7 @@ class Reranker:
         default = getattr(config, _LAYER_KEY, None) or (listed and listed.bertscore_layer) or round(depth * 0.75)
         layer = default if layer is None else layer
         if not 1 <= layer <= depth:
-            raise InputError(f"--layer {layer}: {model} has layers 1 to {depth}")
+            raise InputError(f"`layer={layer}`: {model} has layers 1 to {depth}")
         if getattr(config, "layer_types", None):
             config.layer_types = config.layer_types[:layer]
         config.num_hidden_layers = layer  # the layers above are never loaded

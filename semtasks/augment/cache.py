@@ -22,10 +22,10 @@ class TranslationCache:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self._database = sqlite3.connect(self.path, timeout=60, isolation_level=None, check_same_thread=False)
         except (OSError, sqlite3.Error) as error:
-            raise InputError(f"can't open the translation cache {self.path} ({error}); give another --cache") from None
+            raise InputError(f"can't open the translation cache {self.path} ({error}); give another `cache`") from None
         version = int(self._execute("PRAGMA user_version") or 0)
         if version > FORMAT_VERSION:
-            raise InputError(f"{self.path} has format version {version}; upgrade semtasks, or give another --cache")
+            raise InputError(f"{self.path} has format version {version}; upgrade semtasks, or give another `cache`")
         self._execute("CREATE TABLE IF NOT EXISTS translations (key TEXT PRIMARY KEY, text TEXT NOT NULL)")
         self._execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
@@ -37,7 +37,7 @@ class TranslationCache:
                 return str(row[0]) if row else None
         except sqlite3.Error as error:
             raise SemtasksError(
-                f"the translation cache {self.path} failed ({error}); free some space, or give another --cache"
+                f"the translation cache {self.path} failed ({error}); free some space, or give another `cache`"
             ) from None
 
     def get(self, translator: str, source: str, target: str, text: str) -> str | None:

@@ -23,7 +23,7 @@ _LANGUAGE_TOKEN = re.compile(r"__([a-z]{2,3})__|([a-z]{3}_[A-Z][a-z]{3}|[a-z]{2}
 
 
 class Local(Backend):
-    alternative = "give another --model"
+    alternative = "give another `model`"
 
     def __init__(self, model: str | None, device: str, batch_size: int) -> None:
         check_batch_size(batch_size)
@@ -64,7 +64,7 @@ class Local(Backend):
                 raise
             raise type(error)(
                 f"no model translates {source} to {target}: {error}. opus-mt, for one, lacks some directions; choose "
-                f"another --via, or a --model that has them all, such as {_ANY_DIRECTION}"
+                f"another `via`, or a `model` that has them all, such as {_ANY_DIRECTION}"
             ) from error
         _steering(tokenizer, self._types[name], source, target)
 
@@ -88,7 +88,7 @@ class Local(Backend):
             with (
                 quiet(),
                 torch.no_grad(),
-                explaining_memory("give a smaller --batch-size"),
+                explaining_memory("give a smaller `batch_size`"),
             ):
                 inputs = tokenizer([prefix + chunk for chunk in batch], padding=True, return_tensors="pt")
                 most = 2 * inputs["input_ids"].shape[1] + 16
@@ -123,7 +123,7 @@ def _own_name(label: str, names: Iterable[str]) -> str:
     """The model's name for a language. Of several, the one spelled so, else the one in the right script."""
     fits = sorted(name for name in names if name.lower() == label.lower() or languages.same_language(name, label))
     if not fits:
-        raise InputError(f"this --model does not know the language {quote(label)}; choose another --via or --model")
+        raise InputError(f"this model does not know the language {quote(label)}; choose another `via` or `model`")
     return max(
         fits, key=lambda name: (name.lower() == label.lower(), languages.script(name) == languages.script(label))
     )

@@ -38,7 +38,7 @@ class Pace:
 
     def __post_init__(self) -> None:
         if not (self.workers >= 1 and self.rate > 0 and self.timeout > 0 and self.retries >= 0):
-            raise InputError("--workers, --rate and --timeout must be above 0, and --retries 0 or more")
+            raise InputError("`workers`, `rate` and `timeout` must be above 0, and `retries` 0 or more")
 
 
 class _Refused(Exception):
@@ -53,7 +53,7 @@ class Service(Backend):
     def __init__(self, name: str, url: str | None, pace: Pace) -> None:
         address = urlsplit(url or "")
         if url and (address.scheme not in ("http", "https") or not address.hostname):
-            raise InputError("--url must start with http:// or https://")
+            raise InputError("`url` must start with http:// or https://")
         self.identity = f"{name} {address.netloc.rpartition('@')[2]}{address.path.rstrip('/')}".strip()
         self._name, self._url, self._pace = name, url, pace
         self._lock, self._stopped = threading.Lock(), threading.Event()
@@ -120,7 +120,7 @@ class Service(Backend):
         with self._lock:
             self._refusals += 1
             if self._refusals >= max(2 * (self._pace.retries + 1), 4) or refusal.status in (401, 403, 404):
-                key = f", check --url and {KEY_VARIABLE}" if self._name == "libre" else ""
+                key = f", check `url` and {KEY_VARIABLE}" if self._name == "libre" else ""
                 raise SemtasksError(
                     f"the {self._name} service keeps refusing ({refusal}). What it translated is cached, so the same "
                     f"command continues from there; try later{key}, or {self.alternative}"
@@ -176,7 +176,7 @@ class Libre(Service):
 
     def __init__(self, url: str | None, pace: Pace) -> None:
         if not url:
-            raise InputError("--backend libre needs --url, such as http://localhost:5000")
+            raise InputError('`backend="libre"` needs `url`, such as http://localhost:5000')
         super().__init__("libre", url.rstrip("/").removesuffix("/translate"), pace)
 
     def chunks(self, text: str, source: str, target: str) -> list[str]:

@@ -28,7 +28,9 @@ Reply = Callable[[str, str | Failure], None]
 class Backend(ABC):
     identity: str
     """Names the translator in the cache."""
-    alternative = "use --backend local"
+    via = "fr"
+    """The language to go through, unless the user names one."""
+    alternative = 'use `backend="local"`'
 
     def check(self, source: str, target: str) -> None:  # noqa: B027
         """Raises if it is known beforehand that this direction can't be translated."""

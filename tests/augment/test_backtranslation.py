@@ -80,7 +80,7 @@ def test_each_article_of_a_pair_goes_out_of_its_own_language(augment):
     row, server = rows_of(PAIRS)[0] | {"lang1": "zh", "lang2": "fr"}, Server()
     with serve(server) as url:
         (pair,) = read(augment(url, "google", [row]).path)
-        with pytest.raises(InputError, match="--source"):
+        with pytest.raises(InputError, match="`source`"):
             augment(url, "google", [row | {"lang1": ""}])
     assert pair.texts == (f"zh-CN:fr:{row['text1']}", f"fr:en:{row['text2']}")
     assert (pair.first.title, pair.label) == (f"zh-CN:fr:{row['title1']}", 1)
@@ -137,7 +137,7 @@ def test_a_refusing_service_stops_the_job_soon_and_the_work_is_kept(
     monkeypatch.setenv("LIBRETRANSLATE_API_KEY", "s3cret")
     server = Server(lambda _, count: refusal if count > 5 else None)
     with serve(server) as url:
-        with pytest.raises(SemtasksError, match="--backend local") as stopped:
+        with pytest.raises(SemtasksError, match='`backend="local"`') as stopped:
             augment(url, backend, rows_of(QUESTIONS))
         asked = len(server.asked)
         assert asked < 20 and not (tmp_path / "out.jsonl").exists()
@@ -282,7 +282,7 @@ def test_a_record_of_several_questions_gives_a_row_for_each(augment):
     record = {"id": "p", "article": FOUR, "questions": ["Who?", "When?"], "options": [["a", "b"]] * 2}
     with serve(Server()) as url:
         found = read(augment(url, "libre", [record | {"answers": ["B", "A"]}]).path)
-        with pytest.raises(InputError, match=r"no row has an article.*--column article=NAME"):
+        with pytest.raises(InputError, match=r"no row has an article.*'article': NAME"):
             augment(url, "libre", [{"question": "Who?", "options": ["a", "b"]}])
     assert [(q.id, q.article, q.question, q.label) for q in found] == [
         ("p#1-fr", f"en:fr:{FOUR}", "Who?", 1),

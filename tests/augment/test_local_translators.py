@@ -69,7 +69,7 @@ def test_a_marian_model_with_several_targets_is_told_which(tmp_path, monkeypatch
 def test_a_missing_direction_is_named_before_anything_is_translated(tmp_path, monkeypatch):
     marian(tmp_path / "en-pl")
     monkeypatch.setattr(Local, "translate", None)
-    with pytest.raises(InputError, match=r"no model translates pl to en.*--via.*nllb"):
+    with pytest.raises(InputError, match=r"no model translates pl to en.*`via`.*nllb"):
         semtasks.augment_backtranslate(
             QUESTIONS, out=tmp_path / "o.jsonl", backend="local", model=f"{tmp_path}/{{source}}-{{target}}", via="pl"
         )
