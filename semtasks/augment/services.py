@@ -9,19 +9,16 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from types import SimpleNamespace
-from unittest.mock import patch
 from urllib.parse import quote_plus, urlsplit
 
-import deep_translator.google
 import requests
-from deep_translator.constants import GOOGLE_LANGUAGES_TO_CODES
-from deep_translator.exceptions import LanguageNotSupportedException, TranslationNotFound
+from bs4 import BeautifulSoup
+from deep_translator.constants import BASE_URLS, GOOGLE_LANGUAGES_TO_CODES
 
 from semtasks.augment import sentences
 from semtasks.augment.translator import Backend, Failure, Reply
 from semtasks.data.records import languages
-from semtasks.errors import InputError, SemtasksError
+from semtasks.errors import InputError, SemtasksError, quote
 
 KEY_VARIABLE = "LIBRETRANSLATE_API_KEY"
 FIRST_BACKOFF_S = 1.0
@@ -60,7 +57,7 @@ class Service(Backend):
         self._next_slot, self._refusals = 0.0, 0
 
     @abstractmethod
-    def _ask(self, chunk: str, source: str, target: str) -> str | Failure: ...
+    def _ask(self, chunk: str, source: str, target: str) -> str: ...
 
     def _send(
         self, method: str, url: str, params: Mapping[str, str] | None = None, json: Mapping[str, str] | None = None
@@ -130,6 +127,8 @@ class Service(Backend):
 
 
 class Google(Service):
+    """Asks for the page that deep-translator does, whose client takes no timeout and hides a refusal's status."""
+
     def __init__(self, url: str | None, pace: Pace) -> None:
         super().__init__("google", url, pace)
 
@@ -137,23 +136,15 @@ class Google(Service):
         # The text travels in the URL, where a Chinese character takes 9 bytes. This allows 4,000 Latin ones.
         return sentences.chunks(text, source, lambda piece: max(3 * len(piece), len(quote_plus(piece))), 12_000)
 
-    def translate(self, chunks: Sequence[str], source: str, target: str, reply: Reply) -> None:
-        # deep-translator takes no timeout, and hides the status and Retry-After of a refusal.
-        client = SimpleNamespace(get=lambda url, params, **_: self._send("GET", url, params))
-        with patch.object(deep_translator.google, "requests", client):
-            super().translate(chunks, source, target, reply)
+    def check(self, source: str, target: str) -> None:
+        _google_code(source), _google_code(target)
 
-    def _ask(self, chunk: str, source: str, target: str) -> str | Failure:
-        try:  # a client for each request, since one is not thread-safe
-            client = deep_translator.google.GoogleTranslator(_google_code(source), _google_code(target))
-        except LanguageNotSupportedException:
-            return Failure(f"google can't translate {source} to {target}")
-        if self._url:
-            client._base_url = self._url
-        try:
-            return client.translate(chunk) or ""
-        except TranslationNotFound:
-            raise _Refused("a page without a translation") from None
+    def _ask(self, chunk: str, source: str, target: str) -> str:
+        query = {"sl": _google_code(source), "tl": _google_code(target), "q": chunk}
+        page = BeautifulSoup(self._send("GET", self._url or BASE_URLS["GOOGLE_TRANSLATE"], query).text, "html.parser")
+        if (found := page.select_one("div.t0, div.result-container")) is None:
+            raise _Refused("a page without a translation")
+        return found.get_text(strip=True)
 
 
 def _google_code(label: str) -> str:
@@ -162,8 +153,10 @@ def _google_code(label: str) -> str:
         return "zh-TW" if languages.script(label) == "Hant" or "traditional" in label.lower() else "zh-CN"
     known = GOOGLE_LANGUAGES_TO_CODES
     if label in known or label in known.values():
-        return label
-    return next((code for code in known.values() if languages.same_language(label, code)), label)
+        return known.get(label, label)
+    if code := next((code for code in known.values() if languages.same_language(label, code)), None):
+        return code
+    raise InputError(f"Google does not know the language {quote(label)}; check `via` and the articles' languages")
 
 
 def _libre_code(label: str) -> str:
@@ -183,7 +176,7 @@ class Libre(Service):
         # Each server sets its own limit, so stay low.
         return sentences.chunks(text, source, len, 2000)
 
-    def _ask(self, chunk: str, source: str, target: str) -> str | Failure:
+    def _ask(self, chunk: str, source: str, target: str) -> str:
         body = {"q": chunk, "source": _libre_code(source), "target": _libre_code(target), "format": "text"}
         if key := os.environ.get(KEY_VARIABLE):
             body["api_key"] = key
