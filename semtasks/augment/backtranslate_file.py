@@ -36,7 +36,7 @@ def augment_backtranslate(
     out: PathName,
     via: str | Sequence[str] = "fr",
     source: str | None = None,
-    backend: str = "google",
+    backend: str = "local",
     url: str | None = None,
     model: str | None = None,
     cache: PathName | None = None,

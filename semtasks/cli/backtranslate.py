@@ -23,10 +23,10 @@ def backtranslate(
     backend: Annotated[
         str,
         Option(
-            metavar="google|libre|local",
-            help="With google, your text leaves the machine for Google; with libre, for --url. local sends nothing.",
+            metavar="local|apertium|google|libre",
+            help="local and apertium run on this machine. google sends your text to Google, and libre to --url.",
         ),
-    ] = "google",
+    ] = "local",
     url: Annotated[
         str | None,
         Option("--url", metavar="URL", help="The server. A key is read from LIBRETRANSLATE_API_KEY."),
@@ -45,8 +45,8 @@ def backtranslate(
 ) -> None:
     """Make new training rows by translating each article out and back.
 
-    Only the new rows are written; pass them as a second --train. With the default backend, the text leaves the
-    machine.
+    Only the new rows are written; pass them as a second --train. Text leaves the machine only if --backend names a
+    service.
     """
     done = semtasks.augment_backtranslate(
         file,

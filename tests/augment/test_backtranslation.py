@@ -76,6 +76,23 @@ def test_only_new_rows_are_written_and_nothing_is_asked_twice(augment, backend):
     ]
 
 
+def test_no_service_is_asked_unless_it_is_named(cli, tmp_path, monkeypatch):
+    sent = []
+    monkeypatch.setattr("requests.Session.send", lambda _, request, **__: sent.append(request.url) or 1 / 0)
+    monkeypatch.setattr("semtasks.augment.local_models.DEFAULT_MODEL", f"{tmp_path}/{{source}}-{{target}}")
+    with pytest.raises(InputError, match="no model translates en to fr"):
+        semtasks.augment_backtranslate(QUESTIONS, out=tmp_path / "o.jsonl")
+    assert "no model translates" in cli("augment-backtranslate", QUESTIONS, "--out", tmp_path / "o.jsonl").err
+    assert not sent
+
+
+def test_a_language_that_google_lacks_is_refused_before_any_text_is_sent(augment):
+    server = Server()
+    with serve(server) as url, pytest.raises(InputError, match="does not know the language 'elvish'"):
+        augment(url, "google", [question()], via=["fr", "elvish"])
+    assert not server.asked
+
+
 def test_each_article_of_a_pair_goes_out_of_its_own_language(augment):
     row, server = rows_of(PAIRS)[0] | {"lang1": "zh", "lang2": "fr"}, Server()
     with serve(server) as url:
