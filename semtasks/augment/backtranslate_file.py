@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from semtasks import console
+from semtasks.augment.apertium import Apertium
 from semtasks.augment.cache import TranslationCache
 from semtasks.augment.translator import Backend, Failure, Translator
 from semtasks.data.cells import Cells
@@ -20,6 +21,7 @@ from semtasks.data.writing import check_output, table_format, write_rows
 from semtasks.errors import InputError, SemtasksError, listing
 
 _ROWS_AT_ONCE = 16
+_SERVICES = ("google", "libre")
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ def augment_backtranslate(
     file: PathName,
     *,
     out: PathName,
-    via: str | Sequence[str] = "fr",
+    via: str | Sequence[str] = (),
     source: str | None = None,
     backend: str = "local",
     url: str | None = None,
@@ -48,10 +50,13 @@ def augment_backtranslate(
     batch_size: int = 16,
     read: ReadOptions | None = None,
 ) -> Augmented:
-    """Write a new row for each row of `file` and each language of `via`. With google, text leaves the machine."""
-    check_choice("--backend", backend, ("google", "libre", "local"))
-    if (url and backend == "local") or (model and backend != "local"):
-        raise InputError("--model goes with --backend local, and --url with --backend libre")
+    """Write a new row for each row of `file` and each language of `via`, by default French, or Spanish for Apertium.
+
+    Text leaves the machine only if `backend` names a service: "google" or "libre".
+    """
+    check_choice("`backend`", backend, ("local", "apertium", *_SERVICES))
+    if (url and backend not in _SERVICES) or (model and backend != "local"):
+        raise InputError('`model` goes with `backend="local"`, and `url` with `backend="libre"`')
     data = DataFile(file, read)
     check_output(out, [*data.inputs, model])
     table_format(out)
@@ -60,6 +65,8 @@ def augment_backtranslate(
         from semtasks.augment.local_models import Local
 
         chosen = Local(model, device, batch_size)
+    elif backend == "apertium":
+        chosen = Apertium()
     else:
         from semtasks.augment.services import Google, Libre, Pace
 
@@ -75,7 +82,7 @@ def backtranslate(
     backend: Backend,
     cache: PathName | None,
 ) -> Augmented:
-    vias = list(dict.fromkeys(vias))
+    vias = list(dict.fromkeys(vias or [backend.via]))
     header: dict[str, None] = {}
     spoken: dict[str, None] = {}
     total = 0

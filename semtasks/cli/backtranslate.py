@@ -14,7 +14,8 @@ def backtranslate(
     file: Annotated[str, Argument(help="Questions or article pairs.")],
     out: flags.OutFile,
     via: Annotated[
-        list[str] | None, Option(metavar="LANG", help="The language to go through (default fr). Repeatable.")
+        list[str] | None,
+        Option(metavar="LANG", help="The language to go through (default fr; for apertium, es). Repeatable."),
     ] = None,
     source: Annotated[
         str | None,
@@ -51,7 +52,7 @@ def backtranslate(
     done = semtasks.augment_backtranslate(
         file,
         out=out,
-        via=via or ["fr"],
+        via=via or (),
         source=source,
         backend=backend,
         url=url,
