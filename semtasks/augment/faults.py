@@ -9,9 +9,11 @@ SHORT = 40
 _DENSE = re.compile("[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]")  # one of these says what three letters do
 _SENTENCE_END = re.compile(r"[.!?。！？؟।…]\W*$")
 _BOUNDARY = re.compile(r"""[.!?؟।…]+["'”’»“)\]]*\s+|[。！？]+["”’」）]*\s*|\n\s*""")
+_ABBREVIATION = re.compile(r"\b([A-Z]\w?)\.")  # Mr., U.S. or EE.UU., which the other language may spell out
 _KEY = 10
 _LOOP = 30
-_FRAGMENT = 15
+_FRAGMENT = 20
+_WORD = 5
 
 # Costs of an alignment, as negative log likelihoods (after Gale and Church, 1993).
 _JOIN = 2.0
@@ -33,11 +35,12 @@ def fault(original: str, translation: str) -> str | None:
     length, ratio = _length(original), _length(translation) / _length(original)
     if _repeated(translation) > 2 * _repeated(original) + _LOOP or ratio > 2.5 + SHORT / length:
         return "loops"
-    source, target = _sentences(original), _sentences(translation)
+    original = _ABBREVIATION.sub(r"\1 ", original)
+    source, target = _sentences(original), _sentences(_ABBREVIATION.sub(r"\1 ", translation))
     unfinished = _SENTENCE_END.search(original[-20:]) and not _SENTENCE_END.search(translation[-20:])
     # Translators do forget a text's last full stop. Its last sentence then has its full share of the length.
     ends_alike = ratio > (0.72 if len(source) >= 8 else 0.97) and target[-1] / source[-1] / ratio > 0.75
-    if length >= SHORT and (ratio < 0.55 or (ratio < 1 and unfinished and not ends_alike)):
+    if length >= SHORT and (ratio < 0.55 - _WORD / length or (ratio < 1 and unfinished and not ends_alike)):
         return "cut short"
     return "drops sentences" if _drops(source, target) else None
 

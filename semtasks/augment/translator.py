@@ -1,6 +1,7 @@
 """Translating whole texts through any backend: chunks out, checks on what returns, and the cache between."""
 
 import math
+import re
 import threading
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -13,6 +14,7 @@ from semtasks.augment.faults import SHORT, fault
 from semtasks.errors import SemtasksError
 
 _MOST_BAD_IN_A_ROW = 25
+_ADDRESS = re.compile(r"\s*[!-~]+\s*")
 
 
 @dataclass(frozen=True)
@@ -143,8 +145,8 @@ def _join(pieces: list[str], known: Mapping[str, str | Failure | None]) -> str |
     parts = []
     for piece in pieces:
         result = known[piece.strip()] if piece.strip() else ""
-        if result == Failure("unchanged") and len(piece) < SHORT and len(pieces) > 1:
-            result = piece.strip()  # a name or a caption is often the same in both languages
+        if result == Failure("unchanged") and len(pieces) > 1 and (len(piece) < SHORT or _ADDRESS.fullmatch(piece)):
+            result = piece.strip()  # a name, a caption or a link is often the same in both languages
         if not isinstance(result, str):
             return result or Failure("empty")
         parts.append(result + (piece[len(piece.rstrip()) :] or " "))

@@ -20,6 +20,7 @@ import semtasks
 from semtasks import InputError, SemtasksError
 from semtasks.augment.cache import TranslationCache
 from semtasks.augment.faults import fault
+from semtasks.augment.translator import Failure, _join
 from semtasks.data.records import article_hash
 
 both = pytest.mark.parametrize("backend", ["google", "libre"])
@@ -246,6 +247,31 @@ def test_merged_and_split_sentences_and_the_originals_own_repeats_are_no_fault()
     assert fault(FOUR, FOUR[:-1]) is None
     assert fault(FOUR, FOUR[:-16]) == "cut short"
     assert fault("The crowd sang: " + "here we go, " * 12, "La foule a chanté : " + "on y va, allez, " * 12) is None
+
+
+@pytest.mark.parametrize(
+    ("original", "translation"),
+    [
+        (
+            "Las ventas de fruta en los EE.UU. cayeron mucho durante el último año. Los precios subirán en verano.",
+            "Sales of fruit in the USA fell a lot during the last year. The prices will rise in the summer.",
+        ),
+        ("Los bancos europeos apuestan contra los EE.UU.$", "The European banks bet against the USA$"),
+        ("Medios de comunicación sociales y política", "Social media, politics"),
+        (
+            "Recibe nuestras noticias en vuestra bandeja de entrada! Signo arriba aquí",
+            "Receive our news each day in your inbox! Sign up here",
+        ),
+    ],
+)
+def test_abbreviations_and_captions_are_no_fault(original, translation):
+    assert fault(original, translation) is None
+
+
+def test_a_link_on_a_line_of_its_own_does_not_lose_the_article():
+    link = "example.org/farming/2024/late-frost-takes-half-of-the-apricots"
+    known = {FOUR: "Le gel.", link: Failure("unchanged")}
+    assert _join([f"{FOUR}\n", link], known) == f"Le gel.\n{link}"
 
 
 @needs_real_data
