@@ -28,7 +28,6 @@ def sweep(
     dry_run: flags.DryRun = False,
     estimate: flags.Estimate = False,
     keep_weights: flags.KeepWeights = "all",
-    resume: Annotated[bool, Option("--resume", hidden=True)] = False,  # a sweep always does
     shared: dict[str, object],
     head: Annotated[str | None, Option(metavar="NAME", help="As for train-mc or train-sim.")] = None,
     questions: dict[str, object],

@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import matplotlib
@@ -18,7 +19,7 @@ from semtasks.run.folder import RunFolder
 from semtasks.run.record import RunRecord
 
 BLUE, GREY = "#2a62a8", "#8a8f98"
-STYLE = matplotlib.RcParams(
+_STYLE = matplotlib.RcParams(
     {
         "svg.fonttype": "none",  # the browser's fonts cover every script
         "text.parse_math": False,
@@ -33,6 +34,14 @@ class Chart(NamedTuple):
     title: str
     caption: str
     svg: str
+
+
+@contextmanager
+def drawing() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        # Users' text can be in any script. A browser draws it with its own fonts.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support .* natively")
+        yield
 
 
 def _axes(x: str, y: str) -> Axes:
@@ -146,7 +155,6 @@ def draw(
     runs: Mapping[str, RunFolder],
 ) -> list[Chart]:
     questions = [record for record in records if isinstance(record, Question)]
-    # The warnings are about glyphs that matplotlib's font lacks, and the browser's will not.
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
+    with drawing():
         charts = _question_charts(questions, predictions) if questions else _pair_charts(records, predictions, score)
         return [*charts, *(chart for name, run in runs.items() for chart in _run_charts(name, run, score.metric))]

@@ -64,7 +64,7 @@ class Score(RowCounts):
     recall: float | None = None
 
     def to_dict(self) -> dict[str, object]:
-        """What `evaluate --json` prints."""
+        """What `semtasks evaluate` prints as JSON."""
         values = asdict(replace(self, groups={}))
         values["groups"] = {name: group.to_dict() for name, group in self.groups.items()}
         return {key: value for key, value in values.items() if not key.startswith(_FOREIGN_KEYS[self.task])}

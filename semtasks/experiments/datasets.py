@@ -35,7 +35,7 @@ class Datasets:
         device: str = "auto",
     ) -> None:
         for name, path in supplied.items():
-            check_choice("--data", name, tuple(plan.data))
+            check_choice("`data`", name, tuple(plan.data))
             DataFile(path).expect("sim" if name.startswith("news") else "mc", name)
         self._plan, self._profile, self._supplied = plan, profile, supplied
         self._official, self._out, self._device = official, out, device

@@ -1,4 +1,4 @@
-"""`--dry-run` and `--estimate`: a plan's runs as a list, with the time and disk that they will take."""
+"""`dry_run` and `estimate`: a plan's runs as a list, with the time and disk that they will take."""
 
 from collections.abc import Sequence
 

@@ -13,7 +13,7 @@ def combinations(grid: Mapping[str, Sequence[T]]) -> list[dict[str, T]]:
 
 
 def written(value: object) -> str:
-    """As --set takes it."""
+    """As a setting is typed."""
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)
 
 

@@ -23,7 +23,7 @@ class Setup:
     options: TrainOptions = field(default_factory=TrainOptions)
 
     def __post_init__(self) -> None:
-        check_choice("--keep-weights", self.keep_weights, ("all", "best", "none"))
+        check_choice("`keep_weights`", self.keep_weights, ("all", "best", "none"))
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ class Listed(TypedDict):
 
 
 def runs(folders: Paths) -> list[Listed]:
-    """One dict for each run in or under `folders`, as `runs --json` prints it. `seconds` is the time of its steps."""
+    """One dict for each run in or under `folders`, as the command's JSON has it. `seconds` times its steps."""
     found = {run.path.resolve(): run for folder in as_list(folders) for run in _under(folder)}
     listed = [_describe(run) for run in found.values()]
     for run in listed:

@@ -86,16 +86,16 @@ class Plan(_Strict):
         """A table of the same name is replaced."""
         return self.model_copy(update={"tables": list({t.name: t for t in (*self.tables, *tables)}.values())})
 
-    def select(self, only: Sequence[str]) -> list[Row]:
+    def select(self, only: Sequence[str], source: str = "`only`") -> list[Row]:
         """In the order asked for. Each is a task, a table, or TABLE:ROW."""
         found: dict[tuple[str, str], Row] = {}
         for entry in only or ("mc", "sim"):
             name, _, row_label = entry.partition(":")
-            check_choice("--only", name, ("mc", "sim", *(table.name for table in self.tables)))
+            check_choice(source, name, ("mc", "sim", *(table.name for table in self.tables)))
             tables = [t for t in self.tables if t.name == name or (t.task == name and not t.on_request)]
             rows = [(table, row) for table in tables for row in table.rows]
             if row_label:
-                check_choice(f"--only {name}: the row", row_label, tuple(row.label for _, row in rows))
+                check_choice(f"{source} {name}: the row", row_label, tuple(row.label for _, row in rows))
             found |= {(table.name, row.label): (table, row) for table, row in rows if row_label in ("", row.label)}
         return list(found.values())
 
@@ -115,13 +115,13 @@ class Profile(_Strict):
     translation: Translation = Translation()
     tables: list[TableSpec] = []
     default: list[str] = []
-    """What is run without --only, in that flag's form and in this order."""
+    """What is run without `only`, in that argument's form and in this order."""
 
     @classmethod
     def load(cls, name: PathName) -> "Profile":
         path = _HERE / "profiles" / f"{name}.toml" if name in ("paper", "cpu", "smoke") else Path(name)
         if not path.is_file():
-            raise InputError(f"--profile {quote(name)} is neither a file nor one of paper, cpu, smoke")
+            raise InputError(f"`profile` {quote(name)} is neither a file nor one of paper, cpu, smoke")
         try:
             profile = cls.model_validate({"name": path.stem} | tomllib.loads(path.read_text("utf-8-sig")))
         except ValidationError as error:
@@ -141,11 +141,11 @@ class Profile(_Strict):
             except InputError as error:
                 raise InputError(f"{path}: in [settings.{key}], {error}") from None
         try:
-            plan.select(profile.default)
+            plan.select(profile.default, "in default,")
             for table in profile.tables:
                 profile._check(table, plan)
         except InputError as error:
-            raise InputError(f"{path}: {str(error).replace('--only', 'in default,')}") from None
+            raise InputError(f"{path}: {error}") from None
         return profile
 
     def _check(self, table: TableSpec, plan: Plan) -> None:

@@ -2,17 +2,15 @@
 
 import html
 import textwrap
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-import matplotlib
 import numpy as np
 from matplotlib.figure import Figure, SubFigure
 
 from semtasks import console
-from semtasks.data.writing import atomic, write_rows, write_text
-from semtasks.evaluation.charts import BLUE, GREY, STYLE, whiskers
+from semtasks.data.writing import write, write_rows, write_text
+from semtasks.evaluation.charts import BLUE, GREY, drawing, whiskers
 from semtasks.evaluation.metrics import show
 from semtasks.experiments.tables import Cell, Table
 
@@ -69,7 +67,7 @@ def _notes(table: Table) -> list[str]:
     for cell in table.cells:
         if cell.reason:
             failed.setdefault(cell.reason, {})[cell.row] = None
-    reasons = [f"Not run ({'; '.join(rows)}): {reason}" for reason, rows in failed.items()]
+    reasons = [f"Not run ({'; '.join(rows)}): {console.spelled(reason)}" for reason, rows in failed.items()]
     return [*filter(None, [table.note]), *reasons]
 
 
@@ -112,7 +110,12 @@ def _csv_row(table: Table, cell: Cell, folder: Path, headline: str) -> dict[str,
     low, high = cell.ci95 if cell.ci95 and len(cell.scores) == 1 else (None, None)
     row: dict[str, object] = {"table": table.name, "system": cell.row, "column": cell.column, "ours": cell.mean}
     row |= {"paper": cell.paper, "ci95_low": low, "ci95_high": high, "sd": cell.spread, "seeds": len(cell.scores)}
-    row |= {"model": cell.model, "trained_on": cell.train, "scored_on": cell.data, "not_run": cell.reason}
+    row |= {
+        "model": cell.model,
+        "trained_on": cell.train,
+        "scored_on": cell.data,
+        "not_run": console.spelled(cell.reason),
+    }
     row |= {"profile": headline, "run": ";".join(job.path.relative_to(folder).as_posix() for job in cell.jobs)}
     value, interval, p = cell.difference or (0.0 if cell.verdict else None, None, None)
     low, high = interval or (None, None)
@@ -146,8 +149,7 @@ def _draw(table: Table, panel: SubFigure) -> None:
 
 def _plot(tables: Sequence[Table], headline: str, path: Path) -> None:
     heights = [len(table.cells) + 4 for table in tables]
-    # The warnings are about glyphs in a user's values that the font lacks.
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
+    with drawing():
         figure = Figure(figsize=(9, 0.2 * sum(heights) + 1), layout="constrained")
         figure.suptitle(textwrap.fill(headline, 120), fontsize=9)
         for table, (panel,) in zip(
@@ -156,18 +158,16 @@ def _plot(tables: Sequence[Table], headline: str, path: Path) -> None:
             _draw(table, panel)
         if both := next((axes for axes in figure.axes if "paper" in axes.get_legend_handles_labels()[1]), None):
             figure.legend(*both.get_legend_handles_labels(), loc="outside lower center", ncols=2)
-        with atomic(path) as temporary:
-            figure.savefig(temporary, format="png", dpi=110)
+        figure.savefig(path, format="png", dpi=110)
 
 
 def write_all(folder: Path, title: str, tables: Sequence[Table], statement: Sequence[str]) -> str:
     """Returns the Markdown. The statement's first line is its headline, which goes wherever the numbers go."""
     text = _markdown(title, tables, statement)
-    if console.is_main_process():
-        write_text(folder / "tables.md", text)
-        write_text(folder / "tables.tex", _latex(tables, statement))
-        rows = [_csv_row(table, cell, folder, statement[0]) for table in tables for cell in table.cells]
-        write_rows(folder / "tables.csv", list(rows[0]), rows)
-        _plot(tables, statement[0], folder / "tables.png")
+    write_text(folder / "tables.md", text)
+    write_text(folder / "tables.tex", _latex(tables, statement))
+    rows = [_csv_row(table, cell, folder, statement[0]) for table in tables for cell in table.cells]
+    write_rows(folder / "tables.csv", list(rows[0]), rows)
+    write(folder / "tables.png", lambda path: _plot(tables, statement[0], path))
     console.note(f"\nWrote tables.md, .csv, .tex and .png in {folder}")
     return text

@@ -7,7 +7,7 @@ from semtasks import console
 from semtasks.data.options import PathName
 from semtasks.data.writing import check_creatable
 from semtasks.errors import InputError, SemtasksError, first_line
-from semtasks.experiments import filling, forecast
+from semtasks.experiments import execution, forecast
 from semtasks.experiments.datasets import Datasets
 from semtasks.experiments.jobs import Job, Setup
 from semtasks.experiments.plan import Plan, Profile, RowSpec, RunSpec, TableSpec, run_specs
@@ -31,7 +31,7 @@ def reproduce(
 ) -> Results:
     """Train and score what the papers' tables need. A cell that fails is marked, and the others go on."""
     if seeds < 1:
-        raise InputError("--seeds must be 1 or more")
+        raise InputError("`seeds` must be 1 or more")
     setup, chosen = Setup(device, precision, keep_weights), Profile.load(profile or _default_profile(device))
     plan = Plan.load().including(chosen.tables)
     asked = plan.select(([only] if isinstance(only, str) else only) or chosen.default)
@@ -46,13 +46,13 @@ def reproduce(
                 users.setdefault(run, {})[spec.name] = None
         return Results(folder, forecast.numbered([f"{run} [{', '.join(by)}]" for run, by in users.items()]), 0)
 
-    where, planner = filling.device_name(setup), _Planner(chosen, datasets, folder, seeds, estimate)
+    where, planner = execution.device_name(setup), _Planner(chosen, datasets, folder, seeds, estimate)
     rows = {(spec.name, row.label): planner.cells(spec, row, asked_for=True) for spec, row in asked}
     cells = [cell for row in rows.values() for cell in row]
     if estimate:
         return Results(folder, forecast.estimated(cells, setup), 0)
     tables = [planner.table(spec, rows) for spec in plan.tables if any(spec is other for other, _ in asked)]
-    not_run = filling.fill(tables, cells, setup, folder)
+    not_run = execution.execute(tables, cells, setup, folder)
 
     from semtasks.experiments import rendering
 
@@ -69,9 +69,9 @@ def reproduce(
 
 
 def _default_profile(device: str) -> str:
-    import torch
+    from semtasks.encoders.runtime import choose_device
 
-    gpu = device in ("auto", "cuda") and torch.cuda.is_available()
+    gpu = choose_device(device).type == "cuda"
     console.note("There is a GPU, so the profile is paper." if gpu else "There is no CUDA GPU, so the profile is cpu.")
     return "paper" if gpu else "cpu"
 
@@ -92,7 +92,7 @@ class _Planner:
             cell = Cell(row.label, column, model, runs[0].train, data, row.paper[at] if row.paper else None)
             cells.append(cell)
             if not asked_for:
-                cell.reason = f"not asked for; --only {table.name} runs every row"
+                cell.reason = f'not asked for; `only="{table.name}"` runs every row'
                 continue
             try:
                 cell.gold, cell.epoch = self._datasets[data].path, row.epoch

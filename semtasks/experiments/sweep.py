@@ -14,7 +14,7 @@ from semtasks.data.records.reading import DataFile
 from semtasks.data.records.splitting import Fold
 from semtasks.data.writing import check_creatable
 from semtasks.errors import InputError
-from semtasks.experiments import filling, forecast
+from semtasks.experiments import execution, forecast
 from semtasks.experiments.grid import combinations, label, written
 from semtasks.experiments.jobs import Job, Setup
 from semtasks.experiments.plan import digest
@@ -57,15 +57,15 @@ def sweep(
     flags = {name: value for name, value in (settings | {"recipe": recipe}).items() if value is not None}
     varied = _checked_grid(grid or {}, flags, seeds)
     if folds is not None and (folds < 2 or dev is not None):
-        raise InputError("--folds must be 2 or more, and takes the place of --dev")
+        raise InputError("`folds` must be 2 or more, and takes the place of `dev`")
     if not as_list(train):
-        raise InputError("give --train FILE")
+        raise InputError("give `train`, the file to train on")
     _check_folder(folder)
     sources = Sources(as_list(train), dev, as_list(also_score), read or ReadOptions())
     with console.without_repeats():
         planner = _Planner(folder, sources, [Fold(index, folds) for index in range(folds or 1)])
         cells = planner.cells(varied, flags, seeds)
-        where = filling.device_name(setup)
+        where = execution.device_name(setup)
         planner.check(cells)
         if estimate:
             return Results(folder, forecast.estimated(cells, setup), 0)
@@ -73,7 +73,7 @@ def sweep(
             return Results(folder, forecast.numbered([job.label for cell in cells for job in cell.jobs]), 0)
         title = f"{cells[0].column} on {cells[0].data}"
         table = Table("sweep", title, _NOTE, planner.task, [[cell] for cell in cells], compares=True)
-        not_run = filling.fill([table], cells, setup, folder)
+        not_run = execution.execute([table], cells, setup, folder)
 
     from semtasks.experiments import rendering
 
@@ -91,13 +91,13 @@ def _checked_grid(
     grid: Mapping[str, Sequence[object]], flags: Mapping[str, object], seeds: int
 ) -> dict[str, Sequence[object]]:
     if seeds < 1:
-        raise InputError("--seeds must be 1 or more")
+        raise InputError("`seeds` must be 1 or more")
     grid = {name.replace("-", "_"): values for name, values in grid.items()}
     for name, values in grid.items():
         if isinstance(values, str) or not isinstance(values, Sequence) or not values or "" in values:
-            raise InputError(f"--grid {name} needs a list of values, none of them empty, such as {name}=A,B")
+            raise InputError(f"`grid` {name} needs a list of values, none of them empty")
         if name in flags or (name == "seed" and seeds > 1):
-            raise InputError(f"{name} is given both in --grid and by itself; leave out one of them")
+            raise InputError(f"{name} is given both in `grid` and by itself; leave out one of them")
     return grid
 
 
@@ -107,7 +107,7 @@ def _check_folder(folder: Path) -> None:
         raise InputError(f"{folder} holds a run; give a sweep a folder of its own")
     if not (folder / "runs").is_dir() and (found := next(folder.glob("tables.*"), None)):
         raise InputError(
-            f"{folder} is not a sweep's folder, and a sweep would replace {found.name}; choose another --out"
+            f"{folder} is not a sweep's folder, and a sweep would replace {found.name}; choose another `out`"
         )
 
 
@@ -138,7 +138,7 @@ class _Planner:
                 each = [complete(resolve(self.task, first.model_dump(), {"seed": seed})) for seed in numbers]
             cell = self._cell(combination, each)
             if len(set(cell.jobs)) < len(cell.jobs):
-                raise InputError("--grid seed holds one seed twice")
+                raise InputError("`grid` seed holds one seed twice")
             if (twin := cells.setdefault(tuple(cell.jobs), cell)) is not cell:
                 raise InputError(f"{twin.row} and {cell.row} are the same settings; leave out one of them")
         return list(cells.values())

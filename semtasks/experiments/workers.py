@@ -31,7 +31,9 @@ def gpus(device: str) -> list[str]:
     """Those that may each take a job, as CUDA_VISIBLE_DEVICES names them. Under a launcher, all share one job."""
     import torch
 
-    if device not in ("auto", "cuda") or int(os.environ.get("WORLD_SIZE", 1)) > 1:
+    from semtasks.encoders.runtime import choose_device
+
+    if choose_device(device).type != "cuda" or int(os.environ.get("WORLD_SIZE", 1)) > 1:
         return []
     count, visible = torch.cuda.device_count(), os.environ.get("CUDA_VISIBLE_DEVICES")
     return visible.split(",")[:count] if visible else [str(index) for index in range(count)]

@@ -20,19 +20,19 @@ def device_name(setup: Setup) -> str:
         return Runtime.for_training(choose_device(setup.device), setup.precision, processes, release_1=False).where
 
 
-def fill(tables: Sequence[Table], order: Sequence[Cell], setup: Setup, folder: Path) -> int:
+def execute(tables: Sequence[Table], order: Sequence[Cell], setup: Setup, folder: Path) -> int:
     """Carry out the runs of the cells in `order`, and score them. Returns how many of those got no figure."""
     needed = workers.work_of(order)
     work = {job: data for job, data in needed.items() if not _done(job, data)}
     console.note(f"The plan has {len(needed)} run(s), of which {len(needed) - len(work)} are finished.")
     pending = set(work)
-    _settle(tables, pending, {}, setup)
+    _score_ended(tables, pending, {}, setup)
     failures: dict[Job, str] = {}
     with console.without_repeats():
         for job, failure in workers.carry_out(work, setup, folder / "logs"):
             pending.remove(job)
             failures[job] = failure
-            _settle(tables, pending, failures, setup)
+            _score_ended(tables, pending, failures, setup)
     for table in tables:
         if table.compares:
             scoring.compare_with_best(table)
@@ -45,7 +45,7 @@ def _done(job: Job, data: Sequence[Path]) -> bool:
     return False
 
 
-def _settle(tables: Sequence[Table], pending: set[Job], failures: dict[Job, str], setup: Setup) -> None:
+def _score_ended(tables: Sequence[Table], pending: set[Job], failures: dict[Job, str], setup: Setup) -> None:
     """Score each cell whose runs have all ended, and drop the weights that need not be kept."""
     for table in tables:
         for cell in table.cells:
@@ -62,8 +62,7 @@ def _settle(tables: Sequence[Table], pending: set[Job], failures: dict[Job, str]
     if setup.keep_weights != "all":
         with joined() as processes:
             processes.wait()
-            if console.is_main_process():
-                _drop_weights(tables, setup.keep_weights == "best")
+            _drop_weights(tables, setup.keep_weights == "best")
 
 
 def _drop_weights(tables: Sequence[Table], keep_best: bool) -> None:
