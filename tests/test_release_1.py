@@ -10,7 +10,6 @@ from interface import describe_interface
 from stored import make_release_1
 
 import semtasks
-from semtasks.experiments.plan import Plan, Profile, run_specs
 
 STORED = Path(__file__).parent / "stored"
 
@@ -30,24 +29,6 @@ def test_every_function_argument_field_and_flag_is_still_there():
         for part, rule in parts.items():
             assert now[name].get(part) in (rule, rule.replace("required", "None")), (name, part)
         assert not [part for part, rule in now[name].items() if "required" in rule and part not in parts], name
-
-
-def test_reproduce_looks_for_its_runs_where_release_1_put_them():
-    def folders(recipes):
-        return {
-            f"{profile.name}, {table.name}, {row.label}": run_specs(
-                table, row.model_copy(update={"recipe": recipes.get(row.recipe, row.recipe)}), profile, 2
-            )[1].folder_name(["train.jsonl"])
-            for profile in map(Profile.load, ("paper", "smoke"))
-            for table in Plan.load().tables
-            for row in table.rows
-        }
-
-    then = json.loads((STORED / "release-1/reproduce.json").read_text())
-    pinned, now = folders({"fast": "fast-1", "best": "best-1"}), folders({})
-    assert {row: pinned.get(row) for row in then} == then
-    # An old run must not stand in for a recipe that has changed since.
-    assert {row for row in then if now[row] != then[row]} == {row for row in then if "-ours" in row}
 
 
 @pytest.mark.parametrize("name", make_release_1.JOBS)

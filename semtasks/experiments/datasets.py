@@ -12,9 +12,11 @@ from semtasks.data.records.gold import fingerprint, read_gold
 from semtasks.data.records.reading import DataFile
 from semtasks.data.samples import SAMPLES
 from semtasks.data.writing import write_rows
+from semtasks.encoders.processes import joined
 from semtasks.errors import SemtasksError
 from semtasks.evaluation.predictions import PredictionsFile
-from semtasks.experiments.plan import Plan, Profile, digest
+from semtasks.experiments.jobs import digest
+from semtasks.experiments.plan import Plan, Profile
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Datasets:
             if pretend:
                 return source
             self._translate(source, path)
+            _wait_for_writer()
         translator = "a word shuffler, not a translator" if self._profile.stand_ins else chosen.model or chosen.backend
         how = f"{sum(1 for _ in DataFile(path)):,} more rows, through French by {translator}"
         self.used[f"{name}, back-translated"] = Dataset(path, how)
@@ -86,6 +89,7 @@ class Datasets:
             records = [records[at] for at in sorted(random.Random(0).sample(range(available), most))]
         path = self._out / f"{name}-{fingerprint(records)[:12]}.jsonl"
         write_rows(path, (), map(_row, records))
+        _wait_for_writer()
         size = f"all {available:,}" if len(records) == available else f"a seeded {len(records):,} of {available:,}"
         return Dataset(path, f"{origin}: {size} rows{left_out}")
 
@@ -123,6 +127,11 @@ class Datasets:
         if not path.is_file():
             raise self._fetch_failures[collection]
         return path
+
+
+def _wait_for_writer() -> None:
+    with joined() as processes:
+        processes.wait()
 
 
 def _identity(record: Record) -> object:

@@ -28,11 +28,10 @@ def execute(tables: Sequence[Table], order: Sequence[Cell], setup: Setup, folder
     pending = set(work)
     _score_ended(tables, pending, {}, setup)
     failures: dict[Job, str] = {}
-    with console.without_repeats():
-        for job, failure in workers.carry_out(work, setup, folder / "logs"):
-            pending.remove(job)
-            failures[job] = failure
-            _score_ended(tables, pending, failures, setup)
+    for job, failure in workers.carry_out(work, setup, folder / "logs"):
+        pending.remove(job)
+        failures[job] = failure
+        _score_ended(tables, pending, failures, setup)
     for table in tables:
         if table.compares:
             scoring.compare_with_best(table)

@@ -17,18 +17,17 @@ def estimated(cells: Sequence[Cell], setup: Setup) -> str:
     from semtasks.training.estimate import Estimator
 
     estimator, lines, costs = Estimator(setup.device, setup.precision, setup.options), [], []
-    with console.without_repeats():
-        for job, data in workers.work_of(cells).items():
-            try:
-                if job.trained:
-                    lines.append(f"{job.label}: finished")
-                    continue
-                cost = estimator.cost(job.settings, job.sources, [file for file in data if file != job.sources.dev])
-            except SemtasksError as error:
-                lines.append(f"{job.label}: no estimate, since {first_line(error)}")
-            else:
-                lines.append(f"{job.label}: {console.duration(cost.seconds)}, {_size(cost.weights)}")
-                costs.append(cost)
+    for job, data in workers.work_of(cells).items():
+        try:
+            if job.trained:
+                lines.append(f"{job.label}: finished")
+                continue
+            cost = estimator.cost(job.settings, job.sources, [file for file in data if file != job.sources.dev])
+        except SemtasksError as error:
+            lines.append(f"{job.label}: no estimate, since {first_line(error)}")
+        else:
+            lines.append(f"{job.label}: {console.duration(cost.seconds)}, {_size(cost.weights)}")
+            costs.append(cost)
     at_once = max(min(len(workers.gpus(setup.device)), len(costs)), 1)
     weights = sorted((cost.weights for cost in costs), reverse=True)
     in_a_cell = max((len(cell.jobs) for cell in cells), default=0)

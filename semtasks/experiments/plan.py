@@ -1,6 +1,5 @@
 """The plan and the profiles, read from TOML, and the runs that they come to."""
 
-import hashlib
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from semtasks.data.records import Task
 from semtasks.errors import InputError, first_line, first_problem, quote
 from semtasks.experiments.grid import combinations, label
 from semtasks.heads.recipes import complete, load_recipe, resolve
-from semtasks.run.settings import Settings, TaskSettings
+from semtasks.run.settings import TaskSettings
 
 _HERE = Path(__file__).parent
 
@@ -171,29 +170,12 @@ class RunSpec:
     also: tuple[str, ...]
     backtranslate: bool
 
-    def folder_name(self, files: list[str]) -> str:
-        """Without the defaults, so that a setting added by a later release does not rename finished runs."""
-        settings = self.settings
-        chosen = {"task": settings.task} | _in_order(settings.model_dump(exclude_defaults=True))
-        return f"{settings.task}-{Path(settings.model).name}-{digest(chosen, files)}"
-
     def __str__(self) -> str:
         s = self.settings
         usual = complete(resolve(s.task, load_recipe(s.task, "paper"), {"head": s.head})).model_dump()
         always = ("head", "epochs", "max_length", "batch_size", "lr")
-        shown = [
-            f"{k}={v}" for k, v in _in_order(s.model_dump()).items() if k != "model" and (k in always or v != usual[k])
-        ]
+        shown = [f"{k}={v}" for k, v in s.model_dump().items() if k != "model" and (k in always or v != usual[k])]
         return f"{s.model} on {self.train}{' with back-translation' * self.backtranslate}: {', '.join(shown)}"
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:10]
-
-
-def _in_order(values: dict[str, object]) -> dict[str, object]:
-    """As release 1 listed them, since the names of its runs depend on it."""
-    return {name: values[name] for name in (*Settings.model_fields, "features", "first_fit") if name in values} | values
 
 
 def run_specs(table: TableSpec, row: RowSpec, profile: Profile, seeds: int) -> list[RunSpec]:

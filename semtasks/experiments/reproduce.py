@@ -9,7 +9,7 @@ from semtasks.data.writing import check_creatable
 from semtasks.errors import InputError, SemtasksError, first_line
 from semtasks.experiments import execution, forecast
 from semtasks.experiments.datasets import Datasets
-from semtasks.experiments.jobs import Job, Setup
+from semtasks.experiments.jobs import Job, Jobs, Setup
 from semtasks.experiments.plan import Plan, Profile, RowSpec, RunSpec, TableSpec, run_specs
 from semtasks.experiments.tables import Cell, Results, Table
 from semtasks.training.corpus import Sources
@@ -47,12 +47,13 @@ def reproduce(
         return Results(folder, forecast.numbered([f"{run} [{', '.join(by)}]" for run, by in users.items()]), 0)
 
     where, planner = execution.device_name(setup), _Planner(chosen, datasets, folder, seeds, estimate)
-    rows = {(spec.name, row.label): planner.cells(spec, row, asked_for=True) for spec, row in asked}
-    cells = [cell for row in rows.values() for cell in row]
-    if estimate:
-        return Results(folder, forecast.estimated(cells, setup), 0)
-    tables = [planner.table(spec, rows) for spec in plan.tables if any(spec is other for other, _ in asked)]
-    not_run = execution.execute(tables, cells, setup, folder)
+    with console.without_repeats():
+        rows = {(spec.name, row.label): planner.cells(spec, row, asked_for=True) for spec, row in asked}
+        cells = [cell for row in rows.values() for cell in row]
+        tables = [planner.table(spec, rows) for spec in plan.tables if any(spec is other for other, _ in asked)]
+        if estimate:
+            return Results(folder, forecast.estimated(cells, setup), 0)
+        not_run = execution.execute(tables, cells, setup, folder)
 
     from semtasks.experiments import rendering
 
@@ -79,7 +80,7 @@ def _default_profile(device: str) -> str:
 class _Planner:
     def __init__(self, profile: Profile, datasets: Datasets, folder: Path, seeds: int, estimate: bool) -> None:
         self._profile, self._datasets, self._folder = profile, datasets, folder
-        self._seeds, self._estimate = seeds, estimate
+        self._seeds, self._estimate, self._jobs = seeds, estimate, Jobs(folder / "runs")
 
     def table(self, spec: TableSpec, asked: Mapping[tuple[str, str], list[Cell]]) -> Table:
         rows = [asked.get((spec.name, row.label)) or self.cells(spec, row, asked_for=False) for row in spec.rows]
@@ -108,11 +109,11 @@ class _Planner:
         dev = datasets[spec.dev].path if spec.dev else None
         if spec.backtranslate:
             train.append(datasets.backtranslated(spec.train, pretend=self._estimate))
-        name = spec.folder_name([path.name for path in (*train, *also, *([dev] if dev else []))])
+        name = f"{settings.task}-{Path(settings.model).name}"
         if self._profile.stand_ins:
             from semtasks.experiments.stand_ins import stand_in_for
 
             fields = [field for field in ("model", "rerank_model") if hasattr(settings, field)]
             tiny = {field: stand_in_for(getattr(settings, field), self._folder / "models") for field in fields}
             settings = settings.model_copy(update=tiny)
-        return Job(self._folder / "runs" / name, str(spec), settings, Sources(train, dev, also))
+        return self._jobs.job(name, str(spec), settings, Sources(train, dev, also))

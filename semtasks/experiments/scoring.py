@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from semtasks.data.options import ReadOptions
-from semtasks.data.records import Task
-from semtasks.data.records.gold import read_gold
+from semtasks.data.records import Record, Task
+from semtasks.data.records.gold import fingerprint, read_gold
 from semtasks.data.records.reading import DataFile
 from semtasks.errors import SemtasksError
 from semtasks.evaluation import bootstrap, held_out, metrics
@@ -40,6 +40,10 @@ def compare_with_best(table: Table) -> None:
                 cell.verdict = "worse" if always and p * (len(cells) - 1) < 0.05 else "within noise"
 
 
+def _gold(path: Path) -> list[Record]:
+    return read_gold(DataFile(path), None).records
+
+
 def _unit(table: Table) -> int:
     return 100 if table.percent else 1
 
@@ -50,8 +54,9 @@ def _scaled(interval: Interval | None, unit: int) -> Interval | None:
 
 def _after_epoch(job: Job, cell: Cell) -> tuple[float | None, Interval | None]:
     assert cell.epoch and cell.gold
-    scores = job.folder.record().epochs[cell.epoch - 1]
-    name = next(name for name in scores.also if Path(name).name == cell.gold.name)
+    record = job.folder.record()
+    files = {used.sha256: used.files[0] for role, used in record.data.items() if role.startswith("also")}
+    scores, name = record.epochs[cell.epoch - 1], files[fingerprint(_gold(cell.gold))]
     return scores.also[name], scores.also_ci95[name]
 
 
@@ -71,6 +76,6 @@ def _rows(jobs: Sequence[Job], gold: Path | None, task: Task) -> np.ndarray:
     """[gold or predicted, rows]."""
     if gold is None:
         return np.array([(r.gold, r.predicted.value) for job in jobs for r in held_out.scored_rows(job.folder, task)]).T
-    records = read_gold(DataFile(gold, need_text=False), None).records
+    records = _gold(gold)
     predictions = PredictionsFile(jobs[0].predictions(gold), ReadOptions(), task).match(records)
     return np.array([[record.label for record in records], [p.value for p in predictions]], float)

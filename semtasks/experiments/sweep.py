@@ -1,6 +1,5 @@
 """`sweep`: train every combination of some settings on one split, and compare them."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,13 +15,12 @@ from semtasks.data.writing import check_creatable
 from semtasks.errors import InputError
 from semtasks.experiments import execution, forecast
 from semtasks.experiments.grid import combinations, label, written
-from semtasks.experiments.jobs import Job, Setup
-from semtasks.experiments.plan import digest
+from semtasks.experiments.jobs import Job, Jobs, Setup
 from semtasks.experiments.tables import Cell, Results, Table
 from semtasks.heads.recipes import complete, resolve
 from semtasks.run.folder import RunFolder
 from semtasks.run.settings import TaskSettings
-from semtasks.training.corpus import Corpus, Sources, read_corpus
+from semtasks.training.corpus import Sources
 from semtasks.training.options import TrainOptions
 from semtasks.training.train import choose_settings
 
@@ -121,9 +119,7 @@ def _naming(combination: Mapping[str, object]) -> Iterator[None]:
 
 class _Planner:
     def __init__(self, folder: Path, sources: Sources, folds: Sequence[Fold]) -> None:
-        self._runs, self._sources, self._folds = folder / "runs", sources, folds
-        self._corpora: dict[tuple[object, ...], tuple[Corpus, str]] = {}
-        self._paths = {path.name.rpartition("-")[2]: path for path in self._runs.glob("*-*")}
+        self.jobs, self._sources, self._folds = Jobs(folder / "runs"), sources, folds
         self.task: Task = DataFile(sources.train[0], sources.read).task
 
     def cells(self, grid: Mapping[str, Sequence[object]], flags: Mapping[str, object], seeds: int) -> list[Cell]:
@@ -145,7 +141,8 @@ class _Planner:
 
     def _cell(self, combination: Mapping[str, object], seeds: Sequence[TaskSettings]) -> Cell:
         settings, folds = seeds[0], self._folds
-        rows = sum(len(self._corpus(settings, fold)[0].dev) for fold in folds)
+        jobs = [[self._job(combination, seed, fold) for fold in folds] for seed in seeds]
+        rows = sum(len(self.jobs.corpus(job).dev) for job in jobs[0])
         held_out = f"{len(folds)} folds" if len(folds) > 1 else "a held-out tenth"
         return Cell(
             label(combination) or "as given",
@@ -154,25 +151,13 @@ class _Planner:
             ", ".join(Path(file).name for file in self._sources.train),
             f"{Path(self._sources.dev).name if self._sources.dev else held_out}, {rows:,} rows",
             varied={name: written(value) for name, value in combination.items()},
-            seeds=[[self._job(combination, seed, fold) for fold in folds] for seed in seeds],
+            seeds=jobs,
         )
 
     def _job(self, combination: Mapping[str, object], settings: TaskSettings, fold: Fold) -> Job:
-        """A folder is found by the hash that ends its name, so that a wider grid takes over the finished runs."""
         named = {**combination, "seed": settings.seed} | ({"fold": fold.index + 1} if fold.count else {})
-        key = digest(sorted(settings.model_dump(exclude_defaults=True).items()), self._corpus(settings, fold)[1])
         words = "-".join(f"{name}={Path(written(value)).name[:24]}" for name, value in named.items())
-        new = self._runs / f"{re.sub('[^A-Za-z0-9_.=-]+', '_', words)[-120:].lstrip('.-')}-{key}"
-        path = self._paths.setdefault(key, new)
-        return Job(path, label(named), settings, replace(self._sources, fold=fold))
-
-    def _corpus(self, settings: TaskSettings, fold: Fold) -> tuple[Corpus, str]:
-        """The rows, and a hash of them."""
-        key = settings.score_scale, settings.limit, fold
-        if key not in self._corpora:
-            corpus = read_corpus(settings, replace(self._sources, fold=fold))
-            self._corpora[key] = corpus, digest(*(used.sha256 for used in corpus.used().values()))
-        return self._corpora[key]
+        return self.jobs.job(words, label(named), settings, replace(self._sources, fold=fold))
 
     def check(self, cells: Sequence[Cell]) -> None:
         """Whatever a head can refuse before its weights load."""
@@ -181,5 +166,5 @@ class _Planner:
         for cell in cells:
             if waiting := next((job for job in cell.jobs if not job.folder.exists()), None):
                 with _naming(cell.varied):
-                    parts = self._corpus(waiting.settings, self._folds[0])[0].parts()
+                    parts = self.jobs.corpus(waiting).parts()
                     open_head(waiting.settings).check(chain(*parts.values()))

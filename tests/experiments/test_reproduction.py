@@ -69,6 +69,8 @@ def test_a_profile_adds_a_table_and_chooses_the_rows_to_run(tmp_path):
     *ran, left = rows_of(tmp_path / "p/tables.csv")
     assert "best" in {cell["verdict"] for cell in ran} and "not asked for" in left["not_run"]
     assert not list(tmp_path.glob("p/runs/*/model"))
+    for number, run in enumerate(list(tmp_path.glob("p/runs/*"))):
+        run.rename(run.with_name(f"renamed{number}"))
     estimate = semtasks.reproduce(only="mine", estimate=True, **how).text
     assert estimate.count("finished") == 2 and "1 run(s) will take" in estimate
 

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 
 import numpy as np
@@ -72,6 +73,17 @@ def test_killed_half_way_and_run_again_it_gives_the_same_table(cli, tiny, swept,
     assert wider[8].startswith("4 run(s) will take about")
     kept = sum(path.stat().st_size for path in (run / "model").glob("*.safetensors"))
     assert float(wider[2].split(", ")[-1].removesuffix(" MB")) * 1e6 == pytest.approx(kept, rel=0.05)
+
+
+def test_a_finished_run_is_known_by_what_it_stores(cli, tiny, swept, tmp_path):
+    for number, run in enumerate((swept / "runs").iterdir()):
+        record = shutil.copytree(run, tmp_path / "runs" / f"mine{number}") / "run.json"
+        record.write_text(record.read_text().replace('"keep": "last"', '"keep": "best"'))  # the same, with one epoch
+    done = cli(*two_by_two(tiny(), tmp_path))
+    assert "4 run(s), of which 4 are finished" in done.err
+    assert [cell["ours"] for cell in rows_of(tmp_path / "tables.csv")] == [
+        cell["ours"] for cell in rows_of(swept / "tables.csv")
+    ]
 
 
 def test_runs_lists_what_differs(cli, swept, tmp_path):
