@@ -127,9 +127,15 @@ class _Planner:
         cells: dict[tuple[Job, ...], Cell] = {}
         for combination in combinations({name: values for name, values in grid.items() if name != "seed"}):
             with _naming(combination):
-                given = {**flags, **{name: "none" if value is None else value for name, value in combination.items()}}
+                varied = {name: "none" if value is None else value for name, value in combination.items()}
+                given = {"keep": "last", **flags, **varied}
                 recipe = given.pop("recipe", None)
                 first = complete(choose_settings(self.task, str(recipe) if recipe else None, given))
+                if first.keep == "best" and first.epochs > 1:
+                    raise InputError(
+                        '`keep="best"` would pick each run\'s epoch on the rows that score it; '
+                        "leave it out, and put epochs in `grid`"
+                    )
                 numbers = grid.get("seed") or range(first.seed, first.seed + seeds)
                 each = [complete(resolve(self.task, first.model_dump(), {"seed": seed})) for seed in numbers]
             cell = self._cell(combination, each)

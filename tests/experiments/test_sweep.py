@@ -132,6 +132,15 @@ def test_folds_score_every_row_once_and_a_failure_stops_nothing(cli, tiny, tmp_p
         assert [(tmp_path / run / "model").is_dir() for run in folds] == [cell["verdict"] == "best"] * 2
 
 
+def test_the_scored_rows_pick_no_epoch(tiny, tmp_path):
+    """Of two dev sets that are each other's reverse, one would pick the first epoch."""
+    reverse = save(tmp_path / "d.csv", [row | {"Overall": 5 - float(row["Overall"])} for row in rows_of(PAIRS_DEV)])
+    for dev in (PAIRS_DEV, reverse):
+        semtasks.sweep(train=PAIRS, dev=dev, out=tmp_path / dev.stem, model=tiny(), epochs=2, lr=1e-3, max_length=32)
+    one, other = (float(rows_of(path)[0]["ours"]) for path in tmp_path.glob("*/tables.csv"))
+    assert one == pytest.approx(-other)
+
+
 def test_each_gpu_takes_a_job_in_a_process_of_its_own(cli, tiny, swept, tmp_path, monkeypatch):
     monkeypatch.setattr(workers, "gpus", lambda _: ["3", "5"])
     command = two_by_two(tiny(), tmp_path)
@@ -156,6 +165,7 @@ def test_each_gpu_takes_a_job_in_a_process_of_its_own(cli, tiny, swept, tmp_path
         (["--grid", "lr=1", "--grid", "lr=2"], "twice"),
         (["--grid", "lr=1,2", "--lr", 3], "both in --grid and by itself"),
         (["--folds", 2, "--dev", PAIRS_DEV], "place of --dev"),
+        (["--keep", "best", "--epochs", 2], "--keep best would pick each run's epoch on the rows that score it"),
         (["--folds", 99], "too few for --folds 99"),
     ],
 )
