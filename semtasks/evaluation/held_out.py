@@ -37,10 +37,8 @@ def write_gold(path: Path, task: Task, records: Sequence[Record]) -> None:
 
 def _predicted(run: RunFolder, task: Task) -> dict[str, Prediction]:
     entries = PredictionsFile(run.dev_predictions, ReadOptions(encoding="utf-8"), task).entries
-    if task == "mc":
-        return {name: Prediction(int(entry.number()), entry.probabilities) for name, entry in entries.items()}
     scale = run.record().settings.score_scale
-    return {name: entry.score(scale) for name, entry in entries.items()}
+    return {name: entry.prediction(scale) for name, entry in entries.items()}
 
 
 def scored_rows(run: RunFolder, task: Task) -> list[Scored]:

@@ -66,9 +66,9 @@ class Entry:
     probabilities: tuple[float, ...]
     place: Place
 
-    def score(self, scale: Scale) -> Prediction:
-        """Of a pair. `predict` leaves the cell empty where an article is lacking."""
-        return Prediction(self.number()) if self.value else Prediction.missing(scale)
+    def prediction(self, scale: Scale) -> Prediction:
+        """Where it is written as a number. `predict` leaves the cell empty for a pair that lacks an article."""
+        return Prediction(self.number(), self.probabilities) if self.value else Prediction.missing(scale)
 
     def number(self) -> float:
         value = cells.try_number(self.value)
@@ -175,7 +175,7 @@ def _scores(records: Sequence[Record], entries: Sequence[Entry], scale: Scale) -
             f"the prediction is empty, and would count as the middle of the scale {scale}, which the gold scores are "
             "not on; declare theirs with `scale`"
         )
-    return [entry.score(scale) for entry in entries]
+    return [entry.prediction(scale) for entry in entries]
 
 
 def _probabilities(row: Cells) -> tuple[float, ...]:

@@ -86,7 +86,7 @@ def _pairs(file: PredictionsFile, ids: list[str], scale: Scale, clip: bool) -> l
     for identifier, entry in zip(ids, file.entries_for(ids), strict=True):
         if not re.fullmatch("[0-9]+_[0-9]+", identifier):
             raise entry.place.error(f"pair_id {quote(identifier)} is not two article numbers, such as 123_456")
-        prediction = entry.score(scale)
+        prediction = entry.prediction(scale)
         if not clip and prediction.value not in scale:
             raise entry.place.error(
                 f"the score {entry.value} is outside the scale {scale}; give `clip=True`, or declare yours with `scale`"

@@ -74,15 +74,6 @@ class Datasets:
 
     def _prepare(self, name: str) -> Dataset:
         records, origin = self._read(name)
-        other, left_out = self._plan.data[name].apart_from, ""
-        if other in self._supplied:
-            seen = set(map(_identity, DataFile(self._supplied[other or ""])))
-            apart = [record for record in records if _identity(record) not in seen]
-            if not apart:
-                raise SemtasksError(f"every row of {name} is also in {other}")
-            if len(apart) < len(records):
-                left_out = f", after leaving out {len(records) - len(apart)} that are also in {other}"
-            records = apart
         available = len(records)
         most = self._profile.rows.get(name, self._profile.rows.get(name.split("-")[1], available))
         if most < available:
@@ -91,7 +82,7 @@ class Datasets:
         write_rows(path, (), map(_row, records))
         _wait_for_writer()
         size = f"all {available:,}" if len(records) == available else f"a seeded {len(records):,} of {available:,}"
-        return Dataset(path, f"{origin}: {size} rows{left_out}")
+        return Dataset(path, f"{origin}: {size} rows")
 
     def _read(self, name: str) -> tuple[list[Record], str]:
         training, spec = name.endswith("train"), self._plan.data[name]
@@ -132,10 +123,6 @@ class Datasets:
 def _wait_for_writer() -> None:
     with joined() as processes:
         processes.wait()
-
-
-def _identity(record: Record) -> object:
-    return record.question if isinstance(record, Question) else record.inputs
 
 
 def _row(record: Record) -> dict[str, object]:

@@ -26,7 +26,6 @@ class DataSpec(_Strict):
     file: str
     labels: str | None = None
     texts: str | None = None
-    apart_from: str | None = None
 
 
 class RowSpec(_Strict):

@@ -63,12 +63,14 @@ def _grid(table: Table) -> list[list[str]]:
 
 
 def _notes(table: Table) -> list[str]:
-    failed: dict[str, dict[str, None]] = {}
+    rows: dict[tuple[str, str], dict[str, None]] = {}
     for cell in table.cells:
+        for caveat in cell.counts.caveats if cell.scores else []:
+            rows.setdefault((cell.column, caveat), {})[cell.row] = None
         if cell.reason:
-            failed.setdefault(cell.reason, {})[cell.row] = None
-    reasons = [f"Not run ({'; '.join(rows)}): {console.spelled(reason)}" for reason, rows in failed.items()]
-    return [*filter(None, [table.note]), *reasons]
+            rows.setdefault(("Not run", console.spelled(cell.reason)), {})[cell.row] = None
+    notes = [f"{what} ({'; '.join(names)}): {note}" for (what, note), names in rows.items()]
+    return [*filter(None, [table.note]), *notes]
 
 
 def _markdown(title: str, tables: Sequence[Table], statement: Sequence[str]) -> str:
@@ -120,6 +122,7 @@ def _csv_row(table: Table, cell: Cell, folder: Path, headline: str) -> dict[str,
     value, interval, p = cell.difference or (0.0 if cell.verdict else None, None, None)
     low, high = interval or (None, None)
     row |= {"difference": value, "difference_low": low, "difference_high": high, "p": p, "verdict": cell.verdict}
+    row |= {"left_out": cell.counts.trained_on, "filled": cell.counts.filled}
     return row | {name: value for name, value in cell.varied.items() if name not in row}
 
 

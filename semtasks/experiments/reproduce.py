@@ -7,7 +7,7 @@ from semtasks import console
 from semtasks.data.options import PathName
 from semtasks.data.writing import check_creatable
 from semtasks.errors import InputError, SemtasksError, first_line
-from semtasks.experiments import execution, forecast
+from semtasks.experiments import execution, forecast, scoring
 from semtasks.experiments.datasets import Datasets
 from semtasks.experiments.jobs import Job, Jobs, Setup
 from semtasks.experiments.plan import Plan, Profile, RowSpec, RunSpec, TableSpec, run_specs
@@ -84,7 +84,15 @@ class _Planner:
 
     def table(self, spec: TableSpec, asked: Mapping[tuple[str, str], list[Cell]]) -> Table:
         rows = [asked.get((spec.name, row.label)) or self.cells(spec, row, asked_for=False) for row in spec.rows]
-        return Table(spec.name, spec.title or spec.name, spec.note, spec.task, rows, bool(spec.grid), spec.task == "mc")
+        table = Table(
+            spec.name, spec.title or spec.name, spec.note, spec.task, rows, bool(spec.grid), spec.task == "mc"
+        )
+        for together in table.columns if table.compares else [[cell] for cell in table.cells]:
+            cells = [cell for cell in together if cell.seeds]
+            if cells and not scoring.leave_out_trained(cells, self._jobs):
+                for cell in cells:
+                    cell.seeds, cell.reason = [], f"every row of {cell.data} is trained on"
+        return table
 
     def cells(self, table: TableSpec, row: RowSpec, *, asked_for: bool) -> list[Cell]:
         runs, cells = run_specs(table, row, self._profile, self._seeds), []

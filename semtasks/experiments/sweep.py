@@ -13,11 +13,13 @@ from semtasks.data.records.reading import DataFile
 from semtasks.data.records.splitting import Fold
 from semtasks.data.writing import check_creatable
 from semtasks.errors import InputError
-from semtasks.experiments import execution, forecast
+from semtasks.experiments import execution, forecast, scoring
 from semtasks.experiments.grid import combinations, label, written
 from semtasks.experiments.jobs import Job, Jobs, Setup
 from semtasks.experiments.tables import Cell, Results, Table
 from semtasks.heads.recipes import complete, resolve
+from semtasks.model.loading import name_of
+from semtasks.model.model import Model
 from semtasks.run.folder import RunFolder
 from semtasks.run.settings import TaskSettings
 from semtasks.training.corpus import Sources
@@ -52,7 +54,7 @@ def sweep(
 ) -> Results:
     """Train each combination of `grid`, such as {"lr": [1e-5, 2e-5]}, with each seed. `settings` hold for all."""
     setup, folder = Setup(device, precision, keep_weights, options or TrainOptions()), Path(out)
-    flags = {name: value for name, value in (settings | {"recipe": recipe}).items() if value is not None}
+    flags = {name: _plain(value) for name, value in (settings | {"recipe": recipe}).items() if value is not None}
     varied = _checked_grid(grid or {}, flags, seeds)
     if folds is not None and (folds < 2 or dev is not None):
         raise InputError("`folds` must be 2 or more, and takes the place of `dev`")
@@ -63,6 +65,13 @@ def sweep(
     with console.without_repeats():
         planner = _Planner(folder, sources, [Fold(index, folds) for index in range(folds or 1)])
         cells = planner.cells(varied, flags, seeds)
+        if not (rows := scoring.leave_out_trained(cells, planner.jobs)):
+            raise InputError(
+                f"every row that would score this sweep ({cells[0].data}) is trained on, by its runs or by a run "
+                "that they continue from; give `dev` a file of rows that none of them has seen"
+            )
+        for cell in cells:
+            cell.data += f", {rows:,} rows"
         where = execution.device_name(setup)
         planner.check(cells)
         if estimate:
@@ -96,7 +105,11 @@ def _checked_grid(
             raise InputError(f"`grid` {name} needs a list of values, none of them empty")
         if name in flags or (name == "seed" and seeds > 1):
             raise InputError(f"{name} is given both in `grid` and by itself; leave out one of them")
-    return grid
+    return {name: [_plain(value) for value in values] for name, values in grid.items()}
+
+
+def _plain(value: object) -> object:
+    return name_of(value) if isinstance(value, Model) else value
 
 
 def _check_folder(folder: Path) -> None:
@@ -148,14 +161,13 @@ class _Planner:
     def _cell(self, combination: Mapping[str, object], seeds: Sequence[TaskSettings]) -> Cell:
         settings, folds = seeds[0], self._folds
         jobs = [[self._job(combination, seed, fold) for fold in folds] for seed in seeds]
-        rows = sum(len(self.jobs.corpus(job).dev) for job in jobs[0])
         held_out = f"{len(folds)} folds" if len(folds) > 1 else "a held-out tenth"
         return Cell(
             label(combination) or "as given",
             settings.metric.capitalize(),
             Path(settings.model).name,
             ", ".join(Path(file).name for file in self._sources.train),
-            f"{Path(self._sources.dev).name if self._sources.dev else held_out}, {rows:,} rows",
+            Path(self._sources.dev).name if self._sources.dev else held_out,
             varied={name: written(value) for name, value in combination.items()},
             seeds=jobs,
         )

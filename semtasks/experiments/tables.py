@@ -7,7 +7,7 @@ from statistics import fmean, stdev
 
 from semtasks.data.records import Task
 from semtasks.evaluation.bootstrap import Difference
-from semtasks.evaluation.metrics import Interval
+from semtasks.evaluation.metrics import Interval, RowCounts
 from semtasks.experiments.jobs import Job
 
 
@@ -27,7 +27,10 @@ class Cell:
     """None for the rows that the runs held out."""
     epoch: int | None = None
     """Report the score after this epoch, not that of the kept model."""
+    left_out: frozenset[str] = frozenset()
+    """The text hashes of the rows that its runs, or those that it is compared with, have trained on."""
 
+    counts: RowCounts = field(default_factory=RowCounts)
     scores: list[float] = field(default_factory=list)
     ci95: Interval | None = None
     """Of the first seed."""

@@ -122,13 +122,20 @@ def test_official_files_are_joined(tmp_path):
     assert [(p.texts, p.label) for p in read(datasets["news-test"].path)] == [(("", "b"), 2)] * 2
 
 
-def test_rows_shared_with_a_supplied_training_set_are_not_scored(tmp_path):
-    test = save(tmp_path / "t.csv", rows_of(PAIRS_DEV) + rows_of(PAIRS)[:2])
-    datasets = Datasets(
-        Plan.load(), Profile.load("paper"), {"news-train": PAIRS, "news-test": test}, tmp_path, tmp_path
+def test_rows_that_were_trained_on_are_not_scored(tmp_path):
+    (tmp_path / "p.toml").write_text(
+        f'description = "a test"\nstand_ins = true\n[settings.sim-paper]\nmax_length = 32\nepochs = 1\n{OWN_TABLE}'
+        "dev = 'news-test'\nrows = [{ label = 'kept' }, { label = 'first', epoch = 1 }]"
     )
-    assert read(datasets["news-test"].path) == read(PAIRS_DEV)
-    assert "leaving out 2" in datasets["news-test"].statement
+    how = {"profile": tmp_path / "p.toml", "only": "mine", "out": tmp_path}
+    test = save(tmp_path / "t.csv", rows_of(PAIRS_DEV) + rows_of(PAIRS)[:2])
+    text = semtasks.reproduce(data={"news-train": PAIRS, "news-test": test}, **how).text
+    assert "2 row(s) that were trained on are left out" in text
+    for cell in rows_of(tmp_path / "p/tables.csv"):
+        clean = semtasks.evaluate(PAIRS_DEV, model=tmp_path / "p" / cell["run"]).score
+        assert (float(cell["ours"]), cell["left_out"]) == (pytest.approx(clean, abs=1e-4), "2")
+    refused = semtasks.reproduce(data={"news-train": PAIRS, "news-test": PAIRS}, **how)
+    assert refused.not_run == 2 and "every row of news-test is trained on" in refused.text
 
 
 @pytest.fixture

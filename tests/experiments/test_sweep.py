@@ -141,6 +141,21 @@ def test_the_scored_rows_pick_no_epoch(tiny, tmp_path):
     assert one == pytest.approx(-other)
 
 
+def test_no_run_is_scored_on_a_row_that_any_has_trained_on(tiny, runs, tmp_path):
+    old, new = rows_of(PAIRS), rows_of(PAIRS_DEV)
+    how = {"grid": {"model": [semtasks.load(runs("cross")), tiny()]}, "epochs": 1, "max_length": 32, "out": tmp_path}
+    for scoring in ({}, {"folds": 2}):
+        with pytest.raises(InputError, match=r"every row that would score this sweep .* is trained on"):
+            semtasks.sweep(train=PAIRS, **scoring, **how)
+    assert not list(tmp_path.iterdir())
+    train, dev = save(tmp_path / "train.csv", old[6:]), save(tmp_path / "dev.csv", old[:6] + new)
+    text = semtasks.sweep(train=train, dev=dev, **how).text
+    assert f"dev.csv, {len(new)} rows" in text and "6 row(s) that were trained on are left out" in text
+    for cell in rows_of(tmp_path / "tables.csv"):
+        clean = semtasks.evaluate(PAIRS_DEV, model=tmp_path / cell["run"]).score
+        assert (float(cell["ours"]), cell["left_out"]) == (pytest.approx(clean, abs=1e-4), "6")
+
+
 def test_each_gpu_takes_a_job_in_a_process_of_its_own(cli, tiny, swept, tmp_path, monkeypatch):
     monkeypatch.setattr(workers, "gpus", lambda _: ["3", "5"])
     command = two_by_two(tiny(), tmp_path)
