@@ -28,7 +28,7 @@ from semtasks.errors import InputError, listing
 from semtasks.run.settings import Settings
 from semtasks.training.train import choose_settings
 
-_NO_GAP = f"lack the single {PLACEHOLDER} that --head cloze needs (train-mc --head classifier takes them)"
+_NO_GAP = f'lack the single {PLACEHOLDER} that the cloze head needs (`head="classifier"` takes them)'
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class DataCheck:
         languages = [f"Languages: {counts(self.languages)}"] if self.languages else []
         if self.task == "stories":
             return [f"Read: {self.n:,} articles", columns, *languages]
-        cut = "give --max-length or --model to count it"
+        cut = "give `max_length` or `model` to count it"
         if self.cut:
             cut = "{rows:,} rows, {token_share:.0%} of all tokens, at {max_length} tokens of {model}".format_map(
                 self.cut
@@ -105,7 +105,7 @@ def data_check(
     if not records:
         warnings.append(gold.why_empty())
     elif "no label" in gold.skipped:
-        warnings.append("training refuses rows without a label unless given --skip-unlabelled")
+        warnings.append("training refuses rows without a label unless given `skip_unlabelled=True`")
     if model:
         warnings += survey.language_warnings(settings.model)
     if dev:

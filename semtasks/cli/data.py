@@ -45,7 +45,7 @@ def check(
         console.result(json.dumps(asdict(found)))
         return
     for line in found.lines():
-        console.result(line)
+        console.result(console.spelled(line))
     for warning in found.warnings[found.reader_warnings :]:
         console.warn(warning)
 

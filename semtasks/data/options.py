@@ -27,9 +27,14 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         if self.articles and self.texts:
-            raise InputError("--articles and --texts both supply the text: give one of them")
-        check_choice("--labels", self.labels, get_args(LabelStyle))
-        check_choice("--duplicates", self.duplicates, get_args(Duplicates))
+            raise InputError("`articles` and `texts` both supply the text: give one of them")
+        check_choice("`labels`", self.labels, get_args(LabelStyle))
+        check_choice("`duplicates`", self.duplicates, get_args(Duplicates))
+
+
+def naming(*fields: str, column: str = "NAME") -> str:
+    """For a message: the argument that says which column holds each field."""
+    return "`columns={" + ", ".join(f'"{name}": {column}' for name in fields) + "}`"
 
 
 def as_list(paths: Paths | None) -> list[PathName]:
@@ -38,11 +43,11 @@ def as_list(paths: Paths | None) -> list[PathName]:
     return list(paths) if isinstance(paths, Sequence) and not isinstance(paths, str) else [paths]
 
 
-def check_choice(flag: str, value: object, choices: tuple[str, ...]) -> None:
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
     if value not in choices:
-        raise InputError(f"{flag} {quote(value)} is not one of {listing(choices, 20)}")
+        raise InputError(f"{name} {quote(value)} is not one of {listing(choices, 20)}")
 
 
 def check_batch_size(batch_size: int) -> None:
     if batch_size < 1:
-        raise InputError("--batch-size must be 1 or more")
+        raise InputError("`batch_size` must be 1 or more")

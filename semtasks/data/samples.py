@@ -15,7 +15,7 @@ def data_sample(out: PathName) -> list[Path]:
     check_creatable(Path(out).resolve())
     for target, content in copies.items():
         if target.exists() and (not target.is_file() or target.read_bytes() != content):
-            raise InputError(f"{target} exists and is not the sample; choose another --out")
+            raise InputError(f"{target} exists and is not the sample; choose another `out`")
     for target, content in copies.items():
         with atomic(target) as temporary:
             temporary.write_bytes(content)

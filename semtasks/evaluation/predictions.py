@@ -161,7 +161,7 @@ class PredictionsFile:
             for record, entry in zip(records, entries, strict=True)
             if isinstance(record, Question)
         ]
-        chosen = labels.resolve(written, style, self._notices, flag="--prediction-labels")
+        chosen = labels.resolve(written, style, setting="prediction_labels")
         return [Prediction(index, entry.probabilities) for index, entry in zip(chosen, entries, strict=True)]
 
 

@@ -104,7 +104,7 @@ def test_different_articles_never_share_an_id(tmp_path):
 
 def test_bad_files_are_refused_with_the_cause(tmp_path):
     for rows, options, cause in [
-        ([{"id": 1, "summary": "a"}], {}, "row 1: no text among id, summary; name it with --column text=NAME"),
+        ([{"id": 1, "summary": "a"}], {}, "row 1: no text among id, summary; name it with `columns="),
         ([{"id": 1, "text": "a"}, {"text": "b"}], {}, "row 2: id is missing in some rows"),
         ([{"text": ["a"]}], {}, "row 1: text should be text"),
         ([{"text": "a"}], {"columns": {"date": "when"}}, "no such column"),

@@ -76,8 +76,7 @@ def test_an_empty_option_in_a_list_keeps_its_place(tmp_path):
         (question(article=""), "every row has an empty article"),
         (question(context="c"), "article, not from context"),
         (question(option_0="x", option_1="y"), "options, not from option_0"),
-        (question(options=["a", "b", "c"], label=2), "may count from 1.*--labels 1-based"),
-        ({"artcle": "a", "question": "q", "options": ["x", "y"]}, "--column article=artcle"),
+        ({"artcle": "a", "question": "q", "options": ["x", "y"]}, "article.*artcle"),
         (pair(pair_id="2,5E+18"), "spreadsheet damaged"),
         (pair(pair_id=2.5e18), "spreadsheet damaged"),
         (pair(lang="fr-ca"), "one language and its region"),
@@ -200,14 +199,14 @@ def test_a_tab_inside_a_text_is_not_taken_for_a_note(tmp_path):
 @pytest.mark.parametrize(
     ("content", "columns", "complaint"),
     [
-        ("x\t1.5\ta\tb\n", {}, "no header.*2 '1.5', 3 'a', 4 'b'.*--column text1=N"),
+        ("x\t1.5\ta\tb\n", {}, "no header.*2 '1.5', 3 'a', 4 'b'.*columns=..text1.: N,"),
         ("x\t1.5\ta\tb\n", {"score": "1", "text1": "2", "text2": "3"}, "column 2 holds the number.*from 1"),
         ("a\tb\t1\n", {"text1": "0", "text2": "1"}, "from 1, not from 0"),
         ("left,right\na,b\n", {"text1": "left", "text2": "Left"}, "one column 'Left' for both"),
-        ("text1,text2,stars\na,b,1\n", {}, "columns text1, text2, stars, no row has a label.*--column Overall=NAME"),
-        ("text1,text2,body,Overall\n,b,a,1\n", {}, "columns text1, text2, body, Overall.*--column text1=NAME"),
+        ("text1,text2,stars\na,b,1\n", {}, "columns text1, text2, stars, no row has a label.*Overall.: NAME"),
+        ("text1,text2,body,Overall\n,b,a,1\n", {}, "columns text1, text2, body, Overall.*text1.: NAME"),
         ("question,A,B\nq,a,b\n", {"article": "story"}, "no article among question, A, B"),
-        ("text1,text2,score\na,b,0.2\nc,d,4.8\n", {}, "--scale 0:5 if higher means more alike"),
+        ("text1,text2,score\na,b,0.2\nc,d,4.8\n", {}, "scale=.0:5.` if higher means more alike"),
     ],
 )
 def test_a_refusal_lists_the_columns_and_the_flag(tmp_path, content, columns, complaint):

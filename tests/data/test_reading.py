@@ -109,7 +109,7 @@ def test_windows_code_pages(tmp_path, capsys, encoding, text):
     path = tmp_path / "pairs.csv"
     path.write_bytes(f'text1;text2;Overall\n"{text}";b;1\n'.encode(encoding))
     assert read(path)[0].first.text == text
-    assert "--encoding" in capsys.readouterr().err
+    assert "encoding" in capsys.readouterr().err
 
 
 def test_damaged_utf8_is_refused_not_read_as_a_code_page(tmp_path):
@@ -144,8 +144,9 @@ def test_label_styles(tmp_path, labels):
 @pytest.mark.parametrize(
     ("rows", "complaint", "style", "expected"),
     [
-        ([question(label=1), question(label=2)], "row 2.*--labels 1-based", "1-based", [0, 1]),
-        ([question(options=["1", "0"], label=1)], "--labels text", "text", [0]),
+        ([question(label=1), question(label=2)], "row 2.*labels=.1-based", "1-based", [0, 1]),
+        ([question(options=list("abcd"), label=n) for n in (1, 3)], "from 0 or from 1.*labels=", "1-based", [0, 2]),
+        ([question(options=["1", "0"], label=1)], "labels=.text", "text", [0]),
         (
             [{"article": "a", "question": "q", "option1": "x", "option2": "y", "label": 1}],
             "1-based",
@@ -159,6 +160,21 @@ def test_ambiguous_labels_name_the_flag_that_settles_them(tmp_path, rows, compla
     with pytest.raises(InputError, match=complaint):
         read(path)
     assert [q.label for q in read(path, labels=style)] == expected
+
+
+def test_a_column_option_0_shows_that_labels_count_from_0(tmp_path, capsys):
+    row = {"article": "a", "question": "q", "option_0": "x", "option_1": "y", "label": 1}
+    assert read(save(tmp_path / "q.csv", [row]))[0].label == 1 and not capsys.readouterr().err
+
+
+def test_a_folder_of_training_and_test_files_is_refused(tmp_path):
+    for name in ("train-1.jsonl", "train-2.jsonl"):
+        save(tmp_path / name, [question()])
+    assert len(read(tmp_path)) == 2
+    for name in ("dev.jsonl", "test.jsonl"):
+        save(tmp_path / name, [question()])
+    with pytest.raises(InputError, match=r"dev\.jsonl, test\.jsonl, train-1\.jsonl; name the file"):
+        read(tmp_path)
 
 
 def test_nan_as_pandas_writes_it_is_an_empty_cell(tmp_path):
@@ -181,13 +197,13 @@ def test_text_from_a_folder_or_a_second_file(tmp_path):
     assert read(labels, articles=tmp_path) == [Pair("101_202", Article("a", "T", "en"), Article("", "", "de"), 1)]
     texts = save(tmp_path / "t.csv", [{"pair_id": i, "text1": i, "text2": "b"} for i in ("9_9", "101_202")])
     assert read(labels, texts=texts)[0].texts == ("101_202", "b")
-    with pytest.raises(InputError, match="--articles DIR or --texts FILE"):
+    with pytest.raises(InputError, match="`articles=DIR` or `texts=FILE`"):
         read(labels)
 
 
 def test_repeated_ids(tmp_path):
     path = save(tmp_path / "p.csv", [{"pair_id": "a", "text1": "x", "text2": "y", "Overall": s} for s in (1, 1, 4)])
-    with pytest.raises(InputError, match=r"row 4: id 'a' is also in row 2.*--duplicates"):
+    with pytest.raises(InputError, match=r"row 4: id 'a' is also in row 2.*`duplicates"):
         read_gold(DataFile(path), Scale())
     for rule, expected in (("first", 1), ("last", 4), ("mean", 2)):
         gold = read_gold(DataFile(path, ReadOptions(duplicates=rule)), Scale())
@@ -200,7 +216,7 @@ def test_repeated_ids(tmp_path):
     [
         ("a.csv", b"", "no rows"),
         ("a.csv", b"text1,text2\n", "no rows"),
-        ("a.csv", b"foo,bar\n1,2\n", "--column"),
+        ("a.csv", b"foo,bar\n1,2\n", "`columns="),
         ("a.csv", b"text1,text2,Overall\na,b,1\na,b,high\n", "row 3: the score 'high' is not a number"),
         ("a.csv", b"text1,text2,Overall\na,b,inf\n", "row 2.*not a number"),
         ("a.csv", b"text1,text2\na,b\na,b,c\n", "row 3: the header has 2 names but this row has 3 cells"),

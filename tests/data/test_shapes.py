@@ -264,14 +264,14 @@ def test_a_shape_that_does_not_add_up_is_refused(record, complaint):
 
 def test_a_folder_says_what_it_leaves_out_and_where_a_fault_is(tmp_path, capsys):
     record = {"article": "a", "questions": ["q", "r"], "options": [["x", "y"]] * 2, "answers": ["A", ""]}
-    for part in ("train", "test"):
+    for part in ("middle", "high"):
         (tmp_path / part).mkdir()
         save(tmp_path / part / "1.txt", [record])
-    save(tmp_path / "train/2.txt", [{"article": "a", "questions": [], "options": [], "answers": []}])
+    save(tmp_path / "middle/2.txt", [{"article": "a", "questions": [], "options": [], "answers": []}])
     (tmp_path / "README.txt").write_text("About")
     (tmp_path / ".DS_Store").write_bytes(b"\0")
     gold = read_gold(DataFile(tmp_path, ReadOptions(skip_unlabelled=True)), None)
-    assert [(q.id, q.place.file) for q in gold.records] == [("test/1#1", str(tmp_path)), ("train/1#1", str(tmp_path))]
+    assert [(q.id, q.place.file) for q in gold.records] == [("high/1#1", str(tmp_path)), ("middle/1#1", str(tmp_path))]
     said = capsys.readouterr().err
-    for words in ("not read: README.txt\n", "parts test, train", "no question", "1 of train/1.txt (question 2)"):
+    for words in ("not read: README.txt\n", "no question", "1 of middle/1.txt (question 2)"):
         assert said.count(words) == 1

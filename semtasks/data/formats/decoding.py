@@ -44,7 +44,7 @@ def detect_encoding(path: Path, declared: str | None, notices: Notices) -> str:
         try:
             "".encode(declared)
         except LookupError:
-            raise InputError(f"--encoding {quote(declared)} is unknown; try utf-8, utf-16 or cp1252") from None
+            raise InputError(f"`encoding` {quote(declared)} is unknown; try utf-8, utf-16 or cp1252") from None
         return declared
     # UTF-8 with a few damaged bytes is to be refused at their line, not garbled whole as a code page.
     text = sample.decode("utf-8", "surrogateescape")
@@ -59,7 +59,7 @@ def detect_encoding(path: Path, declared: str | None, notices: Notices) -> str:
         raise InputError(f"{path}: not a text file; save it as CSV, TSV, JSONL, JSON, xlsx or Parquet")
     name = codecs.lookup(name).name
     if not name.startswith("utf"):
-        notices.say(f"{path} is not UTF-8 and was read as {name}; if that is wrong, give --encoding")
+        notices.say(f"{path} is not UTF-8 and was read as {name}; if that is wrong, give `encoding`")
     return name
 
 
@@ -77,7 +77,7 @@ def pieces(path: Path, encoding: str, longest: int) -> Iterator[str]:
                 yield piece.lstrip("\ufeff")
         except UnicodeError:
             raise InputError(
-                f"{path}, line {number}: some bytes are not valid {encoding}; repair the file or give --encoding"
+                f"{path}, line {number}: some bytes are not valid {encoding}; repair the file or give `encoding`"
             ) from None
 
 

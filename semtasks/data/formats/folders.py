@@ -9,6 +9,11 @@ from semtasks.data.notices import Notices
 from semtasks.errors import InputError, listing
 
 _DATA_NAME = re.compile(r"(?!readme|licen[cs]e).*\.(txt|jsonl?|csv|tsv|xlsx|parquet)(\.gz)?", re.IGNORECASE)
+_SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("dev", "devel", "val", "valid", "validation"), "dev"),
+    **dict.fromkeys(("test", "testing", "eval"), "test"),
+}
 _HIDDEN = (".", "__MACOSX", "~$")
 
 
@@ -49,6 +54,19 @@ def data_files(folder: Path, notices: Notices) -> list[str]:
             f"{folder}: {len(others):,} file(s) are not named as data files and were not read: {listing(others)}"
         )
     return members
+
+
+def check_one_split(folder: Path, members: list[str]) -> None:
+    """Read as one, the training and test files of a data set would have a model scored on what it trained on."""
+    parts: dict[frozenset[str], str] = {}
+    for name in members:
+        if splits := frozenset(_SPLITS[word] for word in re.findall("[a-z]+", name.lower()) if word in _SPLITS):
+            parts.setdefault(splits, name)
+    if len(parts) > 1:
+        raise InputError(
+            f"{folder} holds different parts of a data set, such as {listing(list(parts.values()))}; "
+            "name the file or subfolder of the part that you mean"
+        )
 
 
 def _is_ours(path: Path) -> bool:

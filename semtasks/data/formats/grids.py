@@ -92,7 +92,7 @@ class Grid:
     def _without_header(self, top: list[_Line], start: int) -> tuple[list[str], int]:
         place, first = top[start]
         if 0 in self.columns.positions:
-            raise place.error("the file has no header, and --column counts its columns from 1, not from 0")
+            raise place.error("the file has no header, and `columns` counts from 1, not from 0")
         if start:
             self.notices.say(f"{self.path}: the data was taken to start in row {place.row}, below a title")
         below = [row for _, row in top[start + 1 :]]

@@ -1,7 +1,6 @@
 """Any supported file, or a folder of them, as a stream of rows. A format is told from the content, not the name."""
 
 import functools
-import re
 import warnings
 import zipfile
 import zlib
@@ -20,7 +19,6 @@ from semtasks.data.records.columns import Columns
 from semtasks.errors import InputError, first_line, listing
 
 _RESULTS = ({"story", "story_size"}, {"query_id", "rank"}, {"story", "headline", "size"})
-_SPLITS = {"train": "train", "dev": "dev", "valid": "dev", "validation": "dev", "test": "test"}
 _PIECE = 2**16
 
 
@@ -48,11 +46,7 @@ class Table:
             raise InputError(f"{path}: {cause}; give the path of a data file, or of a folder of them")
         self._file = self._open(self.path) if self.path.is_file() else None
         self._members = [] if self._file else folders.data_files(self.path, self.notices)
-        names = " ".join(self._members).lower()
-        if len(splits := {_SPLITS[word] for word in re.findall("[a-z]+", names) if word in _SPLITS}) > 1:
-            self.notices.say(
-                f"{path} holds the parts {listing(sorted(splits))}, which were read as one; name the one you mean"
-            )
+        folders.check_one_split(self.path, self._members)
 
     @property
     def files(self) -> list[Path]:

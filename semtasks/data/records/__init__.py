@@ -178,7 +178,7 @@ class Scale:
         except ValueError:
             far = close = math.nan
         if not math.isfinite(far - close) or far == close:
-            raise InputError(f"--scale {quote(text)} is not FAR:CLOSE, two different numbers such as 4:1 or 0:1")
+            raise InputError(f"`scale` {quote(text)} is not FAR:CLOSE, two different numbers such as 4:1 or 0:1")
         return cls(far, close)
 
     def __str__(self) -> str:

@@ -18,7 +18,7 @@ from semtasks.data.formats.folders import data_files
 from semtasks.data.formats.memory import MemoryTable, Rows
 from semtasks.data.formats.tables import NoRows, Table, checked_size, is_result
 from semtasks.data.notices import Notices
-from semtasks.data.options import PathName, Paths, ReadOptions
+from semtasks.data.options import PathName, Paths, ReadOptions, naming
 from semtasks.data.records import Article, Entry, Place, ids, languages
 from semtasks.data.records.columns import Columns, Fields, normalise
 from semtasks.data.records.dates import Dates, UnclearDate
@@ -51,7 +51,7 @@ class ArticleFile:
         options = options or ReadOptions()
         if options.articles or options.texts:
             raise InputError(
-                "--articles and --texts supply the text of pairs; name the articles' file or folder itself"
+                "`articles` and `texts` supply the text of pairs; name the articles' file or folder itself"
             )
         self._columns, self._encoding = ArticleColumns(options.columns), options.encoding
         self._given = path
@@ -97,18 +97,20 @@ class ArticleFile:
     def _entry(self, place: Place, row: Cells, needed: Sequence[str]) -> Entry:
         layout = self._columns.layout("articles", row)
         if "text" in needed and "text" not in layout.names and "text1" in Columns({}).layout("sim", row).names:
-            raise place.error("this is a pair of articles; give single ones, or choose a side with --column text=NAME")
+            raise place.error(f"this is a pair of articles; give single ones, or choose a side with {naming('text')}")
         layout.require(row, place, *needed)
         layout.check_twins(row, place)
         self.columns |= layout.names
         if "text" in needed and "text" in layout.rivals:
             self.notices.say(
                 f"{self.path}: the text was read from {quote(layout.names['text'])}, not from "
-                f"{listing(layout.rivals['text'])}; choose with --column text=NAME"
+                f"{listing(layout.rivals['text'])}; choose with {naming('text')}"
             )
         if not place.member:
             for name, column in self._columns.absent(row).items():
-                raise place.error(f"--column {name}={column}: there is no such column among {listing(list(row), 20)}")
+                raise place.error(
+                    f"{naming(name, column=repr(column))}: there is no such column among {listing(list(row), 20)}"
+                )
         ids.check_rounding(layout.get(row, "id"), place, self.notices)
         identifier, text, title, language, date, url, story = (
             cells.text(layout.get(row, name), place, name) for name in list(self._columns.fields["articles"])[:-1]

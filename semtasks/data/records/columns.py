@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 from semtasks.data.cells import Cells
+from semtasks.data.options import naming
 from semtasks.data.records import Place, Task, option_columns
 from semtasks.errors import InputError, listing, quote
 
@@ -72,7 +73,8 @@ class Layout:
     names: dict[str, str]
     """From field to the column's name as the file spells it."""
     options: tuple[str, ...] = ()
-    options_from_one: bool = False
+    first_option: int | None = None
+    """0 for option_0 and 1 for option_1, where the options have numbered columns."""
     fault: str = ""
     """Why the option columns can't be trusted."""
     rivals: dict[str, list[str]] = field(default_factory=dict)
@@ -90,7 +92,7 @@ class Layout:
     def require(self, row: Cells, place: Place, *fields: str) -> None:
         for name in fields:
             if name not in self.names:
-                raise place.error(f"no {name} among {listing(list(row), 20)}; name it with --column {name}=NAME")
+                raise place.error(f"no {name} among {listing(list(row), 20)}; name it with {naming(name)}")
 
     def check_twins(self, row: Cells, place: Place) -> None:
         for first, second in self.twins:
@@ -102,7 +104,7 @@ class Layout:
 
 
 class Columns:
-    """The usual column names, and the user's `--column FIELD=NAME` on top of them."""
+    """The usual column names, and the user's own on top of them."""
 
     fields: ClassVar[Fields] = FIELDS
 
@@ -114,7 +116,7 @@ class Columns:
             key = normalise(given)
             if key not in self._known and not (key.startswith("option") and "mc" in self.fields):
                 fields = ["option_N"] * ("mc" in self.fields) + [name for kind in self.fields.values() for name in kind]
-                raise InputError(f"--column: no field {quote(given)}; there are {listing(fields, 41)}")
+                raise InputError(f"`columns`: no field {quote(given)}; there are {listing(fields, 41)}")
             self.mapped[key] = str(name)
         self._check_distinct()
         numbers = [int(name) for name in self.mapped.values() if name.isdecimal() and len(name) < 6]
@@ -127,9 +129,9 @@ class Columns:
         owners: dict[str, str] = {}
         for key, name in self.mapped.items():
             if (key in texts or key.startswith("option")) and owners.setdefault(normalise(name), key) != key:
-                advice = f"if each cell holds both texts, one a line, give --column text={name}"
+                advice = f"if each cell holds both texts, one a line, give {naming('text', column=repr(name))}"
                 raise InputError(
-                    f"--column gives the one column {quote(name)} for both {owners[normalise(name)]} and {key}; "
+                    f"`columns` gives the one column {quote(name)} for both {owners[normalise(name)]} and {key}; "
                     + (advice if key in texts else "give each its own")
                 )
 
@@ -138,7 +140,7 @@ class Columns:
         return sum(key in self._wanted or bool(_HEADER_LIKE.fullmatch(key)) for key in map(normalise, header))
 
     def absent(self, header: Iterable[str]) -> dict[str, str]:
-        """The --column flags whose column this header lacks."""
+        """The mapped columns that this header lacks."""
         keys = set(map(normalise, header))
         return {key: name for key, name in self.mapped.items() if normalise(name) not in keys and key != "prediction"}
 
@@ -184,4 +186,4 @@ class Columns:
             rivals["option_0"] = list(options.rivals)
         used = {normalise(name): name for name in (*names.values(), *options.names)}
         twins = tuple((name, used[key]) for name in header if used.get(key := normalise(name), name) != name)
-        return Layout(names, options.names, options.from_one, options.fault, rivals, twins)
+        return Layout(names, options.names, options.first, options.fault, rivals, twins)

@@ -16,7 +16,7 @@ def _words(article: Article) -> set[str]:
 
 
 def statement(scale: Scale) -> str:
-    return f"Scale {scale}: {scale.meaning}. If yours differs, give --scale FAR:CLOSE."
+    return f"Scale {scale}: {scale.meaning}. If yours differs, give `scale=FAR:CLOSE`."
 
 
 def upside_down_warning(records: Sequence[Record], scale: Scale) -> str:
@@ -32,7 +32,7 @@ def upside_down_warning(records: Sequence[Record], scale: Scale) -> str:
     if r < 0.15 or r * r * (len(shared) - 2) < 4 * (1 - r * r):  # weak, or within two standard errors of none
         return ""
     return (
-        f"{records[0].place.file}: the scale may be reversed. With --scale {scale}, {scale.meaning}, but here the "
+        f"{records[0].place.file}: the scale may be reversed. With the scale {scale}, {scale.meaning}, but here the "
         f"pairs that share more words are scored as less alike (correlation {r:.2f}); if the scores run the other "
-        f"way, give --scale {Scale(scale.close, scale.far)}"
+        f'way, give `scale="{Scale(scale.close, scale.far)}"`'
     )

@@ -3,6 +3,7 @@
 from semtasks.data import cells
 from semtasks.data.cells import Cells
 from semtasks.data.notices import Notices
+from semtasks.data.options import naming
 from semtasks.data.records import Place, Task
 from semtasks.data.records.columns import FIELDS, Columns, Layout
 from semtasks.errors import InputError, listing, quote
@@ -11,17 +12,19 @@ _ARTICLE_WORDS = 12
 
 
 def no_task(place: Place, row: Cells) -> InputError:
-    pairs, questions = "text1={0} --column text2={0} --column score={0}", "question={0} --column option_0={0} ..."
+    def either(column: str) -> str:
+        pairs = naming("text1", "text2", "score", column=column)
+        return f"{pairs} or {naming('question', 'option_0', 'option_1', column=column)}"
+
     if all(name.isdecimal() for name in row):
         found = listing([f"{name} {quote(cell, 30)}" for name, cell in row.items()], 20)
         return place.error(
-            f"the file has no header, and its columns are {found}; name them by these numbers, with "
-            f"--column {pairs.format('N')} or --column {questions.format('N')}"
+            f"the file has no header, and its columns are {found}; name them by these numbers, with {either('N')}"
         )
     return InputError(
         f"{place.file}: the columns {listing(list(row), 20)} are neither questions (article, question, option_0, ...) "
-        f"nor pairs (text1, text2); name them with --column {pairs.format('NAME')} or --column "
-        f"{questions.format('NAME')} In a file without a header, NAME is a column's position, from 1"
+        f"nor pairs (text1, text2); name them with {either('NAME')}. In a file without a header, NAME is a column's "
+        "position, from 1"
     )
 
 
@@ -32,12 +35,12 @@ def check_columns(task: Task, place: Place, row: Cells, columns: Columns, notice
     if task == "mc" and absent.keys() & set(FIELDS["mc"]["article"]):
         layout.require(row, place, "article")
     if absent:
-        notices.say(f"{place.file}: --column names {listing(list(absent.values()))}, but its columns are {found}")
+        notices.say(f"{place.file}: `columns` names {listing(list(absent.values()))}, but its columns are {found}")
     for field in ("text1", "text2", "question", "article"):
         name = layout.names.get(field, "")
         if columns.positions and name.isdecimal() and cells.try_number(row[name]) is not None:
             raise place.error(
-                f"column {name} holds the number {quote(row[name])}, not {field}; --column counts positions from 1"
+                f"column {name} holds the number {quote(row[name])}, not {field}; `columns` counts positions from 1"
             )
     rivals = dict(layout.rivals)
     if layout.options and not cells.is_blank(layout.get(row, "options")):
@@ -46,12 +49,12 @@ def check_columns(task: Task, place: Place, row: Cells, columns: Columns, notice
         taken = layout.names.get(field) or layout.options[0]
         notices.say(
             f"{place.file}: {field} was read from the column {taken}, not from {listing(others)}; "
-            f"choose with --column {field}=NAME"
+            f"choose with {naming(field)}"
         )
     if task == "mc" and "article" not in layout.names and (texts := _unread_texts(row, layout)):
         notices.say(
             f"{place.file}: the questions were read without an article; if {listing(texts)} holds it, "
-            f"give --column article={texts[0]}"
+            f"give {naming('article', column=repr(texts[0]))}"
         )
 
 

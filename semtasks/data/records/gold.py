@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from semtasks import console
-from semtasks.data.options import Duplicates
+from semtasks.data.options import Duplicates, naming
 from semtasks.data.records import Pair, Place, Record, Scale, rows_listing
 from semtasks.data.records.ids import unqualified
 from semtasks.data.records.reading import DataFile
@@ -61,8 +61,9 @@ class Gold:
         low, high = (0, 1) if 0 <= low <= high <= 1 else (low, high) if low < high else (min(low, 0), max(high, 0))
         return (
             f"{stray.place}: the score {stray.label:g} is outside the scale {scale} (this file runs from "
-            f"{min(scores):g} to {max(scores):g}); declare yours with --scale FAR:CLOSE, such as --scale {low}:{high} "
-            f"if higher means more alike, or --scale {high}:{low} if lower does"
+            f"{min(scores):g} to {max(scores):g}); declare yours with `scale=FAR:CLOSE`, such as "
+            f'`scale="{low}:{high}"` '
+            f'if higher means more alike, or `scale="{high}:{low}"` if lower does'
         )
 
     def skip_messages(self) -> list[str]:
@@ -76,14 +77,14 @@ class Gold:
         found = f"{self.file.path}: no row is usable: among the columns {listing(self.file.header, 20)},"
         if "an article is empty" in self._left_out:
             return (
-                f"{found} no labelled pair has both of its articles; name the columns with --column text1=NAME "
-                "--column text2=NAME, or check --articles or --texts"
+                f"{found} no labelled pair has both of its articles; name the columns with "
+                f"{naming('text1', 'text2')}, or check `articles` or `texts`"
             )
         field_name = "label" if self.file.task == "mc" else "Overall"
-        inside = "; if -1 is a score, declare the --scale" if self.file.task == "sim" else ""
+        inside = "; if -1 is a score, declare the `scale`" if self.file.task == "sim" else ""
         return (
             f"{found} no row has a label (an empty cell and -1 mean none{inside}); name the column with "
-            f"--column {field_name}=NAME, or use `semtasks predict` for unlabelled data"
+            f"{naming(field_name)}, or use predict for unlabelled data"
         )
 
 
@@ -98,7 +99,7 @@ def _merge(group: Sequence[Record], policy: Duplicates) -> Record:
         return replace(first, label=fmean(record.label for record in group if record.label is not None))
     raise other.place.error(
         f"id {quote(first.id)} is also in {rows_listing([first.place]).replace('rows', 'row')}, with different values; "
-        f"settle it with --duplicates first or last{' or mean' if isinstance(first, Pair) else ''}"
+        f'settle it with `duplicates="first"`, or last{" or mean" if isinstance(first, Pair) else ""}'
     )
 
 
@@ -109,10 +110,10 @@ def read_gold(file: DataFile, scale: Scale | None, *, training: bool = False) ->
     if len(unlabelled) == len(gold.records):
         raise InputError(gold.why_empty())
     if unlabelled and not file.options.skip_unlabelled:
-        inside = " If -1 is a score, declare the --scale" if file.task == "sim" else ""
+        inside = " If -1 is a score, declare the `scale`" if file.task == "sim" else ""
         raise unlabelled[0].place.error(
             f"no label ({len(unlabelled):,} of {len(gold.records):,} rows have an empty cell or -1); add it, or leave "
-            f"such rows out with --skip-unlabelled.{inside}"
+            f"such rows out with `skip_unlabelled=True`.{inside}"
         )
     gold.skip_unlabelled()
     if complaint := gold.outside(scale or Scale()):

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 from semtasks.data import cells
-from semtasks.data.notices import Notices
 from semtasks.data.options import LabelStyle
 from semtasks.data.records import Place, Question
 from semtasks.errors import listing, quote
@@ -54,11 +53,7 @@ def withheld(rows: Sequence[Labelled], style: LabelStyle) -> list[bool]:
 
 
 def resolve(
-    rows: Sequence[Labelled],
-    style: LabelStyle,
-    notices: Notices,
-    options_from_one: bool = False,
-    flag: str = "--labels",
+    rows: Sequence[Labelled], style: LabelStyle, *, first_option: int | None = None, setting: str = "labels"
 ) -> list[int]:
     """One style must fit a whole file: a row alone can't tell an index from 0 from an index from 1."""
     if style in ("auto", "letter", "1-based"):  # keys are letters or count from 1, and one file can have both
@@ -76,23 +71,27 @@ def resolve(
             raise place.error(f"label {quote(label)} is none of the options' keys, {listing(question.keys)}")
         label, question, place = rows[at]
         raise place.error(
-            f"label {quote(label)} is none of the {len(question.options)} options (read as {flag} {closest}); labels "
+            f"label {quote(label)} is none of the {len(question.options)} options (read as {closest}); labels "
             f"are all indexes from 0 to {len(question.options) - 1}, all letters, or all the options' text"
         )
     if style == "auto" and rows:
-        if "1-based" in fits and (options_from_one or fits[0] == "1-based"):
+
+        def either(one: str, other: str) -> str:
+            return f'say which they are with `{setting}="{one}"` or `{setting}="{other}"`'
+
+        if "1-based" in fits and (first_option == 1 or fits[0] == "1-based"):
             at = readings["0-based"].index(None) if fits[0] == "1-based" else 0
             raise rows[at][2].error(
                 f"label {quote(rows[at][0])}, and no label is 0, so the labels look 1-based; "
-                f"say which they are with {flag} 1-based or {flag} 0-based"
+                f"{either('1-based', '0-based')}"
             )
         if "text" in fits and readings["text"] != readings[fits[0]]:
             raise rows[0][2].error(
-                f"the labels can be read as {fits[0]} or as the options' text; give {flag} {fits[0]} or {flag} text"
+                f"the labels can be read as {fits[0]} or as the options' text; {either(fits[0], 'text')}"
             )
-        if "1-based" in fits:
-            notices.say(
-                f"{rows[0][2].file}: no label is 0, so the labels may count from 1. They were read as 0-based; "
-                f"settle it with {flag} 1-based or {flag} 0-based"
+        if "1-based" in fits and "text" not in fits and first_option != 0:
+            raise rows[0][2].error(
+                f"no label is 0 and none is too large, so they may count from 0 or from 1; "
+                f"{either('0-based', '1-based')}"
             )
     return [index for index in readings[fits[0]] if index is not None]

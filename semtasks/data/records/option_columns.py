@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from semtasks.data.options import naming
 from semtasks.errors import listing
 
 _OPTION = re.compile(r"(option|choice|ending|answer|opt|)(\d{1,4}|[a-z])")
@@ -13,7 +14,8 @@ _LAST_LETTER = 7
 
 class Options(NamedTuple):
     names: tuple[str, ...] = ()
-    from_one: bool = False
+    first: int | None = None
+    """The number of the first, 0 or 1, where they are numbered."""
     fault: str = ""
     rivals: tuple[str, ...] = ()
     """The first column of each other set that could have been the options."""
@@ -51,8 +53,12 @@ def find(columns: Mapping[str, str]) -> Options:
             lacking = f"{prefix or 'option'}_{mark(index)}" if prefix else mark(index).upper()
             remedy = f"if that is {strays[0]}, rename it" if strays else "add it"
             fault = f"the options are {listing(names)}, without {lacking}, so a label could point to the wrong one"
-            return Options(names, bool(first), f"{fault}; {remedy}, or name each with --column option_N=NAME")
-    return Options(names, bool(first), "", tuple(min(family)[2] for family in others if len(family) > 1))
+            return Options(
+                names, None if lettered else first, f"{fault}; {remedy}, or name each with {naming('option_N')}"
+            )
+    return Options(
+        names, None if lettered else first, "", tuple(min(family)[2] for family in others if len(family) > 1)
+    )
 
 
 def _near_a(letters: list[tuple[int, str, str]]) -> list[tuple[int, str, str]]:

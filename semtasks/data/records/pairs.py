@@ -56,12 +56,12 @@ class ArticleFolder:
     def __init__(self, folder: PathName, notices: Notices) -> None:
         self._folder, self._notices = Path(folder), notices
         if not self._folder.is_dir():
-            raise InputError(f"--articles {folder}: no such folder")
+            raise InputError(f"{folder}, given as `articles`: no such folder")
 
     def fill(self, record: Pair) -> Pair:
         names = re.fullmatch(r"([0-9A-Za-z]{1,200})_([0-9A-Za-z]{1,200})", record.id)
         if not names:
-            raise record.place.error(f"--articles needs a pair_id such as 123_456, not {quote(record.id)}")
+            raise record.place.error(f"`articles` needs a pair_id such as 123_456, not {quote(record.id)}")
         return _with_text(record, self._article(names[1]), self._article(names[2]))
 
     def _article(self, name: str) -> Article:
@@ -95,7 +95,7 @@ class TextFile:
             elif duplicates == "error" and earlier.inputs != found.inputs:
                 raise place.error(
                     f"pair_id {quote(found.id)} has other text in row {earlier.place.row}; "
-                    "if they are two pairs, give each its own id; if one, choose with --duplicates first or last"
+                    'if they are two pairs, give each its own id; if one, choose with `duplicates="first"`, or last'
                 )
 
     def fill(self, record: Pair) -> Pair:

@@ -11,7 +11,7 @@ from semtasks.data import cells
 from semtasks.data.cells import Cells, Row
 from semtasks.data.formats.memory import MemoryTable
 from semtasks.data.formats.tables import Table
-from semtasks.data.options import PathName, ReadOptions
+from semtasks.data.options import PathName, ReadOptions, naming
 from semtasks.data.records import (
     TASK_NAMES,
     Pair,
@@ -79,7 +79,7 @@ class DataFile:
     def rows(self) -> Iterator[Item]:
         """Each record beside a flat row that reads back as that record, with the same options."""
         shared, id_field = self._shared_ids, ID_FIELD[self.task]
-        # --duplicates asks for rows that are alike to be merged, which goes by their ids.
+        # `duplicates` asks for rows that are alike to be merged, which goes by their ids.
         copies: Counter[str] | None = Counter() if self.options.duplicates == "error" else None
         no_article = "article" in self.layout.names
         self.notices.begin()
@@ -96,7 +96,7 @@ class DataFile:
         if no_article:
             self.notices.say(
                 f"{self.path}: every row has an empty article; if another of {listing(self.header, 20)} holds it, "
-                "give --column article=NAME"
+                f"give {naming('article')}"
             )
 
     def labelled(self, scale: Scale | None = None) -> list[Record]:
@@ -134,7 +134,7 @@ class DataFile:
         for position, none in zip(list(given), labels.withheld(list(given.values()), self.options.labels), strict=True):
             if none:
                 del given[position]
-        chosen = labels.resolve(list(given.values()), self.options.labels, self.notices, self.layout.options_from_one)
+        chosen = labels.resolve(list(given.values()), self.options.labels, first_option=self.layout.first_option)
         for position, index in zip(list(given), chosen, strict=True):
             records[position] = replace(given.pop(position)[1], label=index)
 
@@ -170,7 +170,7 @@ class DataFile:
 
     def _record(self, place: Place, row: Cells, layout: Layout, first: Layout) -> Record:
         if self.task == "mc":
-            if layout.options and first.options and layout.options_from_one != first.options_from_one:
+            if layout.options and first.options and (layout.first_option == 1) != (first.first_option == 1):
                 raise place.error(
                     f"the options start at {layout.options[0]} here and at {first.options[0]} in the first row, so "
                     "one is missing, and a label could point to the wrong one; add it"
@@ -178,8 +178,8 @@ class DataFile:
             return questions.question(row, layout, place)
         if self._need_text and not self._texts and not _has_text(layout):
             raise place.error(
-                f"no text1 and text2 among {listing(list(row), 20)}; supply the text with --articles DIR "
-                "or --texts FILE, or name the columns with --column text1=NAME --column text2=NAME"
+                f"no text1 and text2 among {listing(list(row), 20)}; supply the text with `articles=DIR` "
+                f"or `texts=FILE`, or name the columns with {naming('text1', 'text2')}"
             )
         return pairs.pair(row, layout, place, self.notices)
 

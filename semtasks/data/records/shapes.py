@@ -8,6 +8,7 @@ from semtasks.data import cells
 from semtasks.data.cells import Cells, Row
 from semtasks.data.formats.literals import unpacked
 from semtasks.data.notices import Notices
+from semtasks.data.options import naming
 from semtasks.data.records import Place, gaps
 from semtasks.data.records.columns import FIELDS, Columns, Layout, normalise
 from semtasks.errors import listing
@@ -106,7 +107,7 @@ class Flattener:
         if len(spans) != count:
             raise place.error(
                 f"there are {count} list(s) of options, but the article has {len(spans)} gap(s), such as _, and there "
-                f"are no questions among {listing(list(row), 20)}; name them with --column question=NAME"
+                f"are no questions among {listing(list(row), 20)}; name them with {naming('question')}"
             )
         return list(gaps.questions(article, spans))
 
@@ -184,8 +185,8 @@ class Flattener:
             return None
         raise place.error(
             f"no text1 and text2 among {listing(list(row), 20)}, and {name} does not hold a pair in one cell, as two "
-            f"lines: it has {len(text.splitlines())}. Correct the cell, supply the text with --articles DIR or "
-            "--texts FILE, or name the columns with --column text1=NAME --column text2=NAME"
+            f"lines: it has {len(text.splitlines())}. Correct the cell, supply the text with `articles=DIR` or "
+            f"`texts=FILE`, or name the columns with {naming('text1', 'text2')}"
         )
 
 

@@ -36,7 +36,7 @@ def hold_out(records: Sequence[Record], seed: int, share: float = 0.1) -> tuple[
     if len(groups) < 2:
         raise InputError(
             f"{records[0].place.file}: no rows can be held out, since all {len(records)} are linked by shared "
-            "articles; give --dev FILE"
+            "articles; give `dev=FILE`"
         )
     random.Random(seed).shuffle(groups)
     # Three rows at least where there are enough: a correlation of two points is always 1 or -1.
@@ -65,7 +65,7 @@ class Fold:
         if len(groups) < self.count:
             raise InputError(
                 f"{records[0].place.file}: shared articles link its rows into {len(groups)} group(s), "
-                f"too few for --folds {self.count}"
+                f"too few for `folds={self.count}`"
             )
         random.Random(_SEED).shuffle(groups)
         parts: list[list[int]] = [[] for _ in range(self.count)]
