@@ -16,7 +16,7 @@ from semtasks.encoders.processes import joined
 from semtasks.errors import SemtasksError
 from semtasks.evaluation.predictions import PredictionsFile
 from semtasks.experiments.jobs import digest
-from semtasks.experiments.plan import Plan, Profile
+from semtasks.experiments.plan import Plan, Profile, Translation
 
 
 @dataclass(frozen=True)
@@ -52,25 +52,27 @@ class Datasets:
     def backtranslated(self, name: str, *, pretend: bool = False) -> Path:
         """With `pretend`, the originals stand in for translations that are not yet made."""
         source, chosen = self[name].path, self._profile.translation
-        path = source.with_name(f"{source.stem}-fr-{digest(chosen.backend, chosen.model)}.jsonl")
+        if chosen.official_data_only and name in self._supplied:
+            chosen = Translation(via=chosen.via)
+        path = source.with_name(f"{source.stem}-{chosen.via}-{digest(chosen.backend, chosen.model)}.jsonl")
         if not path.is_file():
             if pretend:
                 return source
-            self._translate(source, path)
+            self._translate(source, path, chosen)
             _wait_for_writer()
         translator = "a word shuffler, not a translator" if self._profile.stand_ins else chosen.model or chosen.backend
-        how = f"{sum(1 for _ in DataFile(path)):,} more rows, through French by {translator}"
+        how = f"{sum(1 for _ in DataFile(path)):,} more rows, through {chosen.via} by {translator}"
         self.used[f"{name}, back-translated"] = Dataset(path, how)
         return path
 
-    def _translate(self, source: Path, out: Path) -> None:
+    def _translate(self, source: Path, out: Path, chosen: Translation) -> None:
         from semtasks.augment.backtranslate_file import augment_backtranslate, backtranslate
         from semtasks.experiments.stand_ins import WordShuffler
 
         if self._profile.stand_ins:
-            backtranslate(DataFile(source), out, ["fr"], None, WordShuffler(), self._out.parent)
+            backtranslate(DataFile(source), out, [chosen.via], None, WordShuffler(), self._out.parent)
         else:
-            augment_backtranslate(source, out=out, device=self._device, **self._profile.translation.model_dump())
+            augment_backtranslate(source, out=out, device=self._device, **chosen.model_dump())
 
     def _prepare(self, name: str) -> Dataset:
         records, origin = self._read(name)

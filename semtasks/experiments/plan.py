@@ -99,9 +99,12 @@ class Plan(_Strict):
 
 
 class Translation(_Strict):
-    backend: Literal["google", "libre", "local"] = "local"
+    backend: Literal["local", "apertium", "google", "libre"] = "local"
+    via: str = "fr"
     model: str | None = None
     url: str | None = None
+    official_data_only: bool = Field(default=False, exclude=True)
+    """Whether a file that the user supplies is translated on this machine instead."""
 
 
 class Profile(_Strict):

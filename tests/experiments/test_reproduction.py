@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 
 import pytest
@@ -120,6 +121,26 @@ def test_official_files_are_joined(tmp_path):
     datasets = Datasets(Plan.load(), Profile.load("paper"), {}, tmp_path, tmp_path / "out")
     assert [q.label for q in read(datasets["task1-test"].path)] == [2, 4]
     assert [(p.texts, p.label) for p in read(datasets["news-test"].path)] == [(("", "b"), 2)] * 2
+
+
+@pytest.mark.parametrize(
+    ("profile", "supplied", "backend"),
+    [("paper", {}, "google"), ("paper", {"task1-train": QUESTIONS}, "local"), ("cpu", {}, "local")],
+)
+def test_only_the_paper_profile_names_google_and_only_for_the_official_data(
+    tmp_path, monkeypatch, profile, supplied, backend
+):
+    asked = []
+
+    def translate(source, out, **how):
+        asked.append(how["backend"])
+        shutil.copy(source, out)
+
+    monkeypatch.setattr("semtasks.augment.backtranslate_file.augment_backtranslate", translate)
+    (tmp_path / "recam").mkdir()
+    shutil.copy(QUESTIONS, tmp_path / "recam/Task_1_train.jsonl")
+    Datasets(Plan.load(), Profile.load(profile), supplied, tmp_path, tmp_path / "out").backtranslated("task1-train")
+    assert asked == [backend]
 
 
 def test_rows_that_were_trained_on_are_not_scored(tmp_path):
