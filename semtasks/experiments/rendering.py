@@ -1,12 +1,14 @@
 """The results as Markdown, LaTeX, CSV and a plot, each with the statement of what was really used."""
 
-import html
+import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure, SubFigure
+from tabulate import LATEX_ESCAPE_RULES, tabulate
 
 from semtasks import console
 from semtasks.data.writing import write, write_rows, write_text
@@ -14,15 +16,8 @@ from semtasks.evaluation.charts import BLUE, GREY, drawing, whiskers
 from semtasks.evaluation.metrics import show
 from semtasks.experiments.tables import Cell, Table
 
-_LATEX = {character: f"\\{character}" for character in "#$%&_{}"} | {
-    "\\": r"\textbackslash{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
-}
+_LATEX = LATEX_ESCAPE_RULES | {"|": r"\textbar{}", "±": r"$\pm$"}
+_MARKUP = re.compile(r"[<>&$*`\\~]|\]\(|\b_|_\b")
 
 
 def spread_words(seeds: int) -> str:
@@ -51,7 +46,7 @@ def _entries(table: Table, cell: Cell) -> dict[str, str]:
     return entries
 
 
-def _grid(table: Table) -> list[list[str]]:
+def _grid(table: Table, style: str, text: Callable[[str], str]) -> str:
     rows = [
         [
             *(row[0].varied or {"System": row[0].row, "Model": row[0].model}).items(),
@@ -59,7 +54,8 @@ def _grid(table: Table) -> list[list[str]]:
         ]
         for row in table.rows
     ]
-    return [[heading for heading, _ in rows[0]], *([text for _, text in row] for row in rows)]
+    header = [text(heading) for heading, _ in rows[0]]
+    return tabulate([[text(value) for _, value in row] for row in rows], header, style, disable_numparse=True)
 
 
 def _notes(table: Table) -> list[str]:
@@ -73,38 +69,35 @@ def _notes(table: Table) -> list[str]:
     return [*filter(None, [table.note]), *notes]
 
 
-def _markdown(title: str, tables: Sequence[Table], statement: Sequence[str]) -> str:
-    def text(value: str) -> str:
-        return html.escape(value, quote=False).replace("|", "\\|").replace("$", "\\$").replace("](", "]\\(")
+def _as_text(value: str) -> str:
+    """Words that Markdown would read as markup become code, which reads the same in a terminal and on a page."""
+    parts = []
+    for markup, words in groupby(value.split(), lambda word: bool(_MARKUP.search(word))):
+        part = " ".join(words)
+        fence, space = "`" * (part.count("`") + 1), " " * ("`" in part)
+        parts.append(f"{fence}{space}{part}{space}{fence}" if markup else part)
+    return " ".join(parts)
 
-    lines = [f"# {title}", "", text(statement[0])]
+
+def _markdown(title: str, tables: Sequence[Table], statement: Sequence[str]) -> str:
+    blocks = [f"# {title}", _as_text(statement[0])]
     for table in tables:
-        header, *rows = (f"| {' | '.join(map(text, row))} |" for row in _grid(table))
-        lines += ["", f"## {text(table.title)}", "", header, "| --- " * len(_grid(table)[0]) + "|", *rows]
-        lines += [line for note in _notes(table) for line in ("", text(note))]
-    lines += ["", "## What was really used", "", *(f"- {text(line)}" for line in statement[1:])]
-    return "\n".join(lines) + "\n"
+        grid = _grid(table, "github", lambda value: _as_text(value).replace("|", "\\|"))
+        blocks += [f"## {_as_text(table.title)}", grid, *map(_as_text, _notes(table))]
+    blocks += ["## What was really used", "\n".join(f"- {_as_text(line)}" for line in statement[1:])]
+    return "\n\n".join(blocks) + "\n"
 
 
 def _latex(tables: Sequence[Table], statement: Sequence[str]) -> str:
     def text(value: str) -> str:
-        return "".join(_LATEX.get(character, character) for character in value)
+        # After a row's end, these two would be read as options of the line break.
+        return "{}" * value.startswith(("[", "*")) + "".join(_LATEX.get(character, character) for character in value)
 
     lines = [f"% {' '.join(line.split())}" for line in statement]
     for table in tables:
-        header, *rows = (" & ".join(map(text, row)) + r" \\" for row in _grid(table))
         caption = text(" ".join([f"{table.title}.", statement[0], *_notes(table)]))
-        columns = "l" * len(_grid(table)[0])
-        lines += [
-            "",
-            r"\begin{table}",
-            r"\centering",
-            rf"\begin{{tabular}}{{{columns}}}",
-            r"\hline",
-            header,
-            r"\hline",
-        ]
-        lines += [*rows, r"\hline", r"\end{tabular}", rf"\caption{{{caption}}}", r"\end{table}"]
+        lines += ["", r"\begin{table}", r"\centering", _grid(table, "latex_raw", text)]
+        lines += [rf"\caption{{{caption}}}", r"\end{table}"]
     return "\n".join(lines) + "\n"
 
 

@@ -1,3 +1,4 @@
+import html
 import json
 import os
 import shutil
@@ -9,6 +10,7 @@ from forked import Command
 from helpers import PAIRS, PAIRS_DEV, QUESTIONS, QUESTIONS_DEV, read, rows_of, save
 from hypothesis import given
 from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 from scipy import stats
 
 import semtasks
@@ -154,6 +156,17 @@ def test_no_run_is_scored_on_a_row_that_any_has_trained_on(tiny, runs, tmp_path)
     for cell in rows_of(tmp_path / "tables.csv"):
         clean = semtasks.evaluate(PAIRS_DEV, model=tmp_path / cell["run"]).score
         assert (float(cell["ours"]), cell["left_out"]) == (pytest.approx(clean, abs=1e-4), "6")
+
+
+def test_a_value_reads_the_same_in_the_terminal_and_on_a_page(cli, tiny, tmp_path):
+    values = ["<e> </e>", "$ /$", "*a* _b_", "`[c](d) &lt;|"]
+    flags = ["--model", tiny(), "--epochs", 1, "--limit", 2, "--max-length", 48]
+    done = cli("sweep", "--train", QUESTIONS, "--out", tmp_path, "--grid", f"markers={','.join(values)}", *flags)
+    assert all(value in done.out for value in values[:3])
+    assert done.out.strip() == (tmp_path / "tables.md").read_text("utf-8").strip()
+    page = MarkdownIt("gfm-like", {"linkify": False}).render(done.out)
+    assert all(f"<td><code>{html.escape(value)}</code></td>" in page for value in values)
+    assert all(value in (tmp_path / "tables.tex").read_text("utf-8") for value in (r"\$ /\$", r"{}*a* \_b\_"))
 
 
 def test_each_gpu_takes_a_job_in_a_process_of_its_own(cli, tiny, swept, tmp_path, monkeypatch):
