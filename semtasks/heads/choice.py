@@ -57,7 +57,7 @@ class ChoiceHead(Head[Question, Detail]):
                 if least > length:
                     raise record.place.error(
                         f"the gap and an option alone take {least} tokens, and the length is {length}; "
-                        f"give --max-length {whole} or more, or shorten the option"
+                        f"give `max_length={whole}` or more, or shorten the option"
                     )
                 if whole > length:
                     longest = max(longest, whole)
@@ -65,5 +65,6 @@ class ChoiceHead(Head[Question, Detail]):
         for file, places in cut.items():
             console.warn(
                 f"{file}: {len(places):,} question(s) don't fit {length} tokens, so they lose their article and the "
-                f"words furthest from the gap: {rows_listing(places)}. With --max-length {longest}, each is read whole"
+                f"words furthest from the gap: {rows_listing(places)}. "
+                f"With `max_length={longest}`, each is read whole"
             )

@@ -55,8 +55,8 @@ class ClassifierHead(ChoiceHead[int]):
     settings_type = ClassifierSettings
     settings: ClassifierSettings
     advice = (
-        "This head starts from nothing and needs several hundred steps. Try more data or --epochs, another "
-        "--seed, or --recipe fast, whose cloze head works at once."
+        "This head starts from nothing and needs several hundred steps. Try more data or `epochs`, another "
+        '`seed`, or `recipe="fast"`, whose cloze head works at once.'
     )
     learns_over_int8 = False  # at first, a question's options differ by less than the rounding error
     export_formats = ("onnx",)

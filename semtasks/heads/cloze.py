@@ -87,8 +87,8 @@ class ClozeHead(GapHead[Gap]):
 
     def _no_language_model(self) -> InputError:
         return InputError(
-            f"{self.settings.model} has no language-model head, which --head cloze needs; "
-            f"use a masked LM such as roberta-base, or {OTHER_HEAD.format('FILE')}"
+            f"{self.settings.model} has no language-model head, which the cloze head needs; "
+            f"use a masked LM such as roberta-base, or {OTHER_HEAD}"
         )
 
     def build(self) -> PreTrainedModel:

@@ -31,7 +31,7 @@ class DetectHead(GapHead[list[range]]):
 
     def _no_discriminator(self) -> InputError:
         return InputError(
-            f"{self.settings.model} is not an ELECTRA discriminator, which --head detect needs; give --model electra"
+            f'{self.settings.model} is not an ELECTRA discriminator, which this head needs; give `model="electra"`'
         )
 
     def build(self) -> PreTrainedModel:

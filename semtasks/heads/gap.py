@@ -7,7 +7,7 @@ from semtasks.encoders.tokens import Ids, nearest
 from semtasks.heads.base import Detail
 from semtasks.heads.choice import ChoiceHead
 
-OTHER_HEAD = "train the other head: semtasks train-mc --head classifier --train {} --out RUN"
+OTHER_HEAD = 'train a run with `head="classifier"`'
 
 
 class GapHead(ChoiceHead[Detail]):
@@ -16,9 +16,8 @@ class GapHead(ChoiceHead[Detail]):
         sides = record.question.split(PLACEHOLDER)
         if len(sides) != 2:
             raise record.place.error(
-                f"--head {self.settings.head} needs exactly one gap in a question, such as {PLACEHOLDER} or _, and "
-                "this one does not; for such questions, "
-                + OTHER_HEAD.format("FILE" if record.label is None else record.place.file)
+                f"the {self.settings.head} head needs exactly one gap in a question, such as {PLACEHOLDER} or _, and "
+                f"this one does not; for such questions, {OTHER_HEAD}"
             )
         # In RoBERTa's vocabulary, the space before a word is part of the word.
         space = " " if sides[0] != sides[0].rstrip() else ""

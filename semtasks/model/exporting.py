@@ -22,16 +22,16 @@ FORMATS = ("sentence-transformers", "onnx")
 
 def export(run: PathName | Model, *, format: str, out: PathName) -> Path:
     """Write the folder `out`, for sentence-transformers or ONNX Runtime. Its README.md says how to use it."""
-    check_choice("--format", format, FORMATS)
+    check_choice("`format`", format, FORMATS)
     if not RunFolder.named(run := name_of(run)):
-        raise InputError(f"{run} is not a run; give the folder that train-mc or train-sim wrote, or news")
+        raise InputError(f"{run} is not a run; give a folder that training wrote, or news")
     target, member = Path(out), describe(run, None, None, None, None)[0]
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise InputError(f"{out} exists and is not an empty folder; choose another --out")
+        raise InputError(f"{out} exists and is not an empty folder; choose another `out`")
     check_creatable(target.resolve().parent)
     name = member.settings.head
     if format not in (offered := head_class(name).export_formats):
-        remedy = f"give --format {offered[0]}" if offered else "use it through semtasks.load"
+        remedy = f'give `format="{offered[0]}"`' if offered else "use it through semtasks.load"
         raise InputError(f"the {name} head can't be exported as {format}, which has no model like it; {remedy}")
     if format == "onnx" and not all(map(find_spec, ("onnx", "onnxruntime", "sentence_transformers"))):
         raise SemtasksError("exporting as onnx needs more packages: pip install 'semtasks[export]'")

@@ -38,5 +38,5 @@ class Ties:
             console.warn(
                 f"{self._first[0].file}: {self._count:,} question(s) end in a tie: the model can't tell their "
                 f"best options apart, so the first is taken, and accuracy there means nothing ({rows}). Its "
-                "vocabulary may lack their characters or fold their case; try another --model, such as roberta-base"
+                "vocabulary may lack their characters or fold their case; try another `model`, such as roberta-base"
             )

@@ -38,7 +38,7 @@ def test_the_article_is_cut_first_and_the_gap_and_option_never(tiny, name, artic
     gap = tokenizer.tokenize("@placeholder") if name == "classifier" else []
     least = option + 3 + len(gap) + 2 * (name == "classifier")
     if least > 32:
-        with pytest.raises(InputError, match=f"--max-length {least + before + after} or more"):
+        with pytest.raises(InputError, match=f"max_length={least + before + after}` or more"):
             head.check([record])
         return
     head.check([record])

@@ -179,13 +179,13 @@ def test_the_first_fit_is_ridge_regression_where_the_loss_is_squared_error():
 @pytest.mark.parametrize("text", ["None here.", "@placeholder and @placeholder"])
 def test_cloze_needs_one_placeholder_and_the_classifier_does_not(tiny, text):
     record = Question("0", "a", text, ("x", "y"), 0)
-    with pytest.raises(InputError, match="--head classifier"):
+    with pytest.raises(InputError, match='head="classifier"'):
         load_head("cloze", tiny()).check([record])
     assert predictions(load_head("classifier", tiny()), [record]).sum() == pytest.approx(1)
 
 
 def test_cloze_needs_a_language_model_head(runs):
-    with pytest.raises(InputError, match=r"no language-model head.*--head classifier"):
+    with pytest.raises(InputError, match=r'no language-model head.*head="classifier"'):
         load_head("cloze", str(runs("cross") / "model"))
 
 
