@@ -107,7 +107,7 @@ class BiHead(SimilarityHead[Surface]):
     def build(self) -> PreTrainedModel:
         if not self._made_for_it:
             console.warn(
-                f"{self.settings.model} is not a sentence encoder, so --head bi will score poorly until it is well "
+                f"{self.settings.model} is not a sentence encoder, so the bi head will score poorly until it is well "
                 "trained; minilm-multilingual is one"
             )
         self.pooling.requires_grad_(not self.keeps_vectors)
@@ -125,7 +125,9 @@ class BiHead(SimilarityHead[Surface]):
             self.own["languages"] = nn.Parameter(torch.zeros(offsets.COUNT), requires_grad=False)
         profiler = features.Profiler(self.vocabulary, self.settings.rarity)
         # A search scores one article against many.
-        self._profile = functools.lru_cache(_REMEMBERED_PROFILES)(lambda side: profiler.profile(side, self.text(side)))
+        self._profile = functools.lru_cache(_REMEMBERED_PROFILES)(
+            lambda side: profiler.profile(side, self.settings.text(side))
+        )
         self.alignment.writing(Article(_UNRELATED[0]))  # loads the language detector now, not in a model's first call
         self._recent: OrderedDict[bytes, Tensor] = OrderedDict()
         self._vectors: dict[bytes, Tensor] = {}
@@ -138,8 +140,8 @@ class BiHead(SimilarityHead[Surface]):
         if self._made_for_it and cosine > _UNRELATED_COSINE:
             console.warn(
                 f"{self.settings.model} gives unrelated articles a cosine of about {cosine:.1f}, so untrained it "
-                "scores every pair as more alike than it is. Use --model minilm-multilingual, or train this one with "
-                "`semtasks train-sim --recipe fast`"
+                'scores every pair as more alike than it is. Use `model="minilm-multilingual"`, or train this one with '
+                '`recipe="fast"`'
             )
 
     def pretrained_parameters(self) -> Iterable[nn.Parameter]:
@@ -161,7 +163,7 @@ class BiHead(SimilarityHead[Surface]):
         """With `opening`, only so many tokens from the start."""
         length, tail = (opening, 0) if opening else (self.settings.max_length, self.settings.tail)
         room, letters = length - self.vocabulary.overhead(1), opening and opening * _LETTERS_A_TOKEN
-        texts = [self.pooling.text(self.text(article)[:letters]) for article in articles]
+        texts = [self.pooling.text(self.settings.text(article)[:letters]) for article in articles]
         encoded = self.vocabulary.encode(texts, None if tail else room)
         return [self.vocabulary.join(head_and_tail(ids, room, tail)) for ids in encoded]
 
@@ -173,7 +175,7 @@ class BiHead(SimilarityHead[Surface]):
         ]
 
     def _surface(self, record: Pair) -> Surface:
-        complete = bool(self.text(record.first) and self.text(record.second))
+        complete = self.settings.can_score(record)
         kept = self.alignment.between(*map(self.alignment.writing, (record.first, record.second)))
         language = offsets.place(record) if complete and self.settings.language_offsets else offsets.NONE
         if not (complete and self.settings.features):

@@ -18,7 +18,7 @@ from semtasks.run.settings import PairSettings
 
 class CrossHead(SimilarityHead[None]):
     settings_type = PairSettings
-    advice = "Try more data or --epochs, a higher --lr, or --recipe fast, whose bi head works at once."
+    advice = 'Try more data or `epochs`, a higher `lr`, or `recipe="fast"`, whose bi head works at once.'
     export_formats = ("sentence-transformers", "onnx")
 
     def prepare(self, tokenizer: PreTrainedTokenizerFast) -> None:
@@ -52,7 +52,7 @@ class CrossHead(SimilarityHead[None]):
     def encode(self, records: Sequence[Pair]) -> list[Example[None]]:
         room, tail = self.settings.max_length - self.vocabulary.overhead(2), self.settings.tail
         articles = self.vocabulary.encode(
-            [self.text(side) for record in records for side in (record.first, record.second)]
+            [self.settings.text(side) for record in records for side in (record.first, record.second)]
         )
         examples = []
         for record, first, second in zip(records, articles[::2], articles[1::2], strict=True):

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from semtasks import console
-from semtasks.data.records import ASPECTS, Article, Pair
+from semtasks.data.records import ASPECTS, Pair
 from semtasks.errors import InputError
 from semtasks.heads.base import Detail, Example, Exported, Head
 from semtasks.run.settings import PairSettings
@@ -39,15 +39,12 @@ class SimilarityHead(Head[Pair, Detail]):
         """`articles` share one input."""
         if self.settings.tail * articles + 8 > self.settings.max_length:
             raise InputError(
-                f"a tail of {self.settings.tail} tokens does not fit --max-length {self.settings.max_length}"
+                f"a tail of {self.settings.tail} tokens does not fit `max_length={self.settings.max_length}`"
             )
 
     @property
     def width(self) -> int:
         return 1 if self.settings.overall_weight == 1 else 1 + len(ASPECTS)
-
-    def text(self, article: Article) -> str:
-        return article.whole if self.settings.titles else article.text
 
     def exported(self, gives: Literal["vectors", "scores"], left_behind: list[str]) -> Exported:
         if tail := self.settings.tail:
@@ -67,12 +64,12 @@ class SimilarityHead(Head[Pair, Detail]):
         if self.settings.r_drop and (self.keeps_vectors or not any(rates)):
             console.warn(
                 "r_drop compares two draws of dropout, and this run has none, so it only doubles the cost; "
-                "add --set dropout=0.1, on an encoder that trains"
+                "set `dropout` to 0.1, on an encoder that trains"
             )
         if self.settings.loss == "cosine":
             console.warn(
                 "the cosine loss of a single output has almost no gradient, so the model will learn next to "
-                "nothing (the paper got 0.055). It is here to reproduce that; use --loss mse"
+                'nothing (the paper got 0.055). It is here to reproduce that; use `loss="mse"`'
             )
 
     def losses(self, examples: Sequence[Example[Detail]]) -> Tensor:

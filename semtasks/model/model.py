@@ -187,7 +187,8 @@ class Model:
             self.load(records)
             header, found = prediction_table(self.task, survey.most_options, self.stream(records, len(records)))
             one_each = isinstance(rows, pandas.DataFrame) and len(rows) == len(records)
-            return pandas.DataFrame(list(found), cast("DataFrame", rows).index if one_each else None, header)
+            frame = pandas.DataFrame(list(found), cast("DataFrame", rows).index if one_each else None, header)
+            return frame.astype({"Overall": float}) if self.task == "sim" else frame  # even if every one is missing
 
     def embed(
         self, texts: "Rows | Iterable[str]", *, max_length: int | None = None, progress: bool = False
@@ -240,9 +241,9 @@ class Model:
         ties.warn()
 
     def _window(self, records: list[Record], tick: Callable[[float], None]) -> list[Prediction]:
-        """An ensemble averages its members' probabilities or scores."""
-        keys = [hashlib.blake2b(repr(record.inputs).encode(), digest_size=16).digest() for record in records]
-        fresh = {key: record for key, record in zip(keys, records, strict=True) if key not in self._known}
+        """An ensemble averages its members' probabilities or scores. A pair that lacks an article has none."""
+        keys = [self._key(record) for record in records]
+        fresh = {key: record for key, record in zip(keys, records, strict=True) if key and key not in self._known}
         if fresh:
             outputs = [scorer(list(fresh.values()), self._batch_size, tick) for scorer in self._scorers]
             for (key, record), rows in zip(fresh.items(), zip(*outputs, strict=True), strict=True):
@@ -253,7 +254,15 @@ class Model:
                     )
                 self._known[key] = np.mean(rows, axis=0)
         tick((len(records) - len(fresh)) * len(self._scorers))
-        predictions = [Prediction.of(record, self._known[key]) for key, record in zip(keys, records, strict=True)]
+        predictions = [
+            Prediction.of(record, self._known[key]) if key else Prediction.missing(self.scale)
+            for key, record in zip(keys, records, strict=True)
+        ]
         while len(self._known) > _REMEMBERED_ROWS:
             self._known.popitem(last=False)
         return predictions
+
+    def _key(self, record: Record) -> bytes | None:
+        if not all(member.settings.can_score(record) for member in self.members):
+            return None
+        return hashlib.blake2b(repr(record.inputs).encode(), digest_size=16).digest()

@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from semtasks.data.records import Scale, Task
+from semtasks.data.records import Article, Pair, Record, Scale, Task
 
 
 class Settings(BaseModel):
@@ -45,6 +45,9 @@ class Settings(BaseModel):
     def passes(self) -> int:
         """How often a training step runs each input."""
         return 1
+
+    def can_score(self, record: Record) -> bool:
+        return True
 
     def inherited(self) -> dict[str, object]:
         """What an untrained member of this run's ensemble takes over."""
@@ -91,6 +94,13 @@ class PairSettings(Settings):
     @property
     def passes(self) -> int:
         return 2 if self.r_drop else 1
+
+    def text(self, article: Article) -> str:
+        """What the head reads of it."""
+        return article.whole if self.titles else article.text
+
+    def can_score(self, record: Record) -> bool:
+        return isinstance(record, Pair) and bool(self.text(record.first) and self.text(record.second))
 
     def inherited(self) -> dict[str, object]:
         return {"scale": self.scale}

@@ -198,7 +198,7 @@ def test_options_that_the_model_cannot_tell_apart_are_counted(tiny, runs, tmp_pa
 @pytest.mark.parametrize(("name", "warned"), [("granite-multilingual", True), ("minilm", False)])
 def test_an_encoder_that_finds_everything_alike_is_warned_of(caplog, name, warned):
     semtasks.load(name, task="sim")
-    assert ("--model minilm-multilingual" in caplog.text) == warned
+    assert ('model="minilm-multilingual"' in caplog.text) == warned
 
 
 def test_a_language_scores_the_same_however_it_is_written(runs):

@@ -28,7 +28,7 @@ def test_choice_rows_follow_the_contract(runs, tmp_path):
 
 
 @pytest.mark.parametrize("head", ["cross", "bi"])
-def test_every_pair_gets_a_score_on_the_scale_and_formula_ids_still_match(runs, tmp_path, capsys, head):
+def test_only_a_whole_pair_gets_a_score_and_formula_ids_still_match(runs, tmp_path, capsys, head):
     rows = rows_of(PAIRS_DEV)
     rows[1] |= {"text1": "", "title1": "", "pair_id": "=1+1"}
     data = save(tmp_path / "d.jsonl", [*rows, rows[0]])
@@ -38,7 +38,9 @@ def test_every_pair_gets_a_score_on_the_scale_and_formula_ids_still_match(runs, 
         "'=1+1",
         *(r["pair_id"] for r in rows[2:] + rows[:1]),
     ]
+    assert found.pop(1)["Overall"] == ""
     assert all(1 <= float(row["Overall"]) <= 4 for row in found)
+    assert np.isnan(semtasks.load(runs(head)).predict(rows[1:2]).Overall[0])
     assert "1 row(s) have an empty article: rows 2" in capsys.readouterr().err
     assert semtasks.evaluate(data, predictions=tmp_path / "p.csv") == semtasks.evaluate(data, model=runs(head))
 
@@ -80,10 +82,10 @@ def test_refusals(runs, tiny, tmp_path):
         (PAIRS_DEV, {"model": runs("cross"), "max_length": 600}, "give 514 or less"),
         (PAIRS_DEV, {"model": tiny("roberta"), "max_length": 600}, "give 513 or less"),
         (PAIRS_DEV, {"model": tiny(), "head": "cross"}, "needs training"),
-        (PAIRS_DEV, {"model": runs("cross"), "head": "bi"}, "was trained with --head cross"),
+        (PAIRS_DEV, {"model": runs("cross"), "head": "bi"}, "has the cross head"),
         (PAIRS_DEV, {"model": tmp_path / "absent"}, "no such run"),
         (PAIRS_DEV, {"model": newer}, "upgrade semtasks"),
-        (QUESTIONS_DEV, {"model": runs("cloze"), "max_length": 8}, r"row \d+: .*--max-length \d+ or more"),
+        (QUESTIONS_DEV, {"model": runs("cloze"), "max_length": 8}, r"row \d+: .*`max_length=\d+` or more"),
     ):
         with pytest.raises(InputError, match=complaint):
             semtasks.predict(data, out=tmp_path / "p.csv", **options)
