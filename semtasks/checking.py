@@ -25,8 +25,8 @@ from semtasks.data.records.quality import Survey
 from semtasks.data.records.reading import DataFile
 from semtasks.data.records.splitting import overlap_warning
 from semtasks.errors import InputError, listing
-from semtasks.run.settings import Settings
-from semtasks.training.train import choose_settings
+from semtasks.run.settings import TaskSettings
+from semtasks.training.choices import choose
 
 _NO_GAP = f'lack the single {PLACEHOLDER} that the cloze head needs (`head="classifier"` takes them)'
 
@@ -90,7 +90,8 @@ def data_check(
         if dev or any(flags.values()) or not holds_articles(file, read):
             raise
         return _collection(ArticleFile(file, read))
-    settings = choose_settings(data.task, None, flags)
+    choices = choose(data.task, None, flags)
+    settings = choices.shared
     gold = Gold(data, data.labelled(settings.score_scale))
     everything = list(gold.records)
     if complaint := gold.outside(settings.score_scale):
@@ -121,7 +122,7 @@ def data_check(
         columns=data.layout.names | options,
         labels=labels,
         languages=dict(Counter(r.languages for r in records if isinstance(r, Pair) and r.languages).most_common()),
-        cut=_cut(settings, records or everything) if model or max_length else None,
+        cut=_cut(choices.settings, records or everything) if model or max_length else None,
         scale=str(settings.score_scale) if data.task == "sim" else None,
         reader_warnings=len(data.notices.said),
     )
@@ -172,7 +173,7 @@ def _content_warnings(data: DataFile, records: list[Record], labels: dict[str, i
     return warnings
 
 
-def _cut(settings: Settings, records: list[Record]) -> dict[str, str | float]:
+def _cut(settings: TaskSettings, records: list[Record]) -> dict[str, str | float]:
     from semtasks.encoders.batching import windows
     from semtasks.heads.base import open_head
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from semtasks.data.options import check_choice
 from semtasks.errors import InputError
-from semtasks.heads.recipes import complete
+from semtasks.heads.recipes import Choices, typed
 from semtasks.model.predict_file import predict
 from semtasks.run.folder import RunFolder
 from semtasks.run.record import DataUsed
@@ -58,7 +58,8 @@ class Job:
     def carry_out(self, data: Sequence[Path], setup: Setup) -> None:
         """Train or resume, and predict each of `data`."""
         if not self.trained:
-            run(self.settings, self.sources, self.path, True, False, setup.device, setup.precision, setup.options)
+            choices = Choices(self.settings.task, self.settings.model_dump())
+            run(choices, self.sources, self.path, True, False, setup.device, setup.precision, setup.options)
         for file in data:
             if not (out := self.predictions(file)).is_file():
                 predict(file, model=self.path, out=out, device=setup.device, precision=setup.precision)
@@ -75,7 +76,7 @@ class Jobs:
         for file in sorted(folder.glob("*/run.json")):
             with suppress(InputError):  # a damaged run is no job's
                 record = RunFolder(file.parent).record()
-                key = _key(settings := complete(record.settings), record.data)
+                key = _key(settings := typed(record.settings), record.data)
                 if record.status == "finished" or key not in self._stored:
                     self._stored[key] = file.parent, settings
 

@@ -12,7 +12,7 @@ from semtasks.data.options import PathName, check_choice
 from semtasks.data.records import Task
 from semtasks.errors import InputError, first_line, first_problem, quote
 from semtasks.experiments.grid import combinations, label
-from semtasks.heads.recipes import complete, load_recipe, resolve
+from semtasks.heads.recipes import load_recipe, resolve
 from semtasks.run.settings import TaskSettings
 
 _HERE = Path(__file__).parent
@@ -174,7 +174,7 @@ class RunSpec:
 
     def __str__(self) -> str:
         s = self.settings
-        usual = complete(resolve(s.task, load_recipe(s.task, "paper"), {"head": s.head})).model_dump()
+        usual = resolve(s.task, load_recipe(s.task, "paper"), {"head": s.head}).model_dump()
         always = ("head", "epochs", "max_length", "batch_size", "lr")
         shown = [f"{k}={v}" for k, v in s.model_dump().items() if k != "model" and (k in always or v != usual[k])]
         return f"{s.model} on {self.train}{' with back-translation' * self.backtranslate}: {', '.join(shown)}"
@@ -183,7 +183,7 @@ class RunSpec:
 def run_specs(table: TableSpec, row: RowSpec, profile: Profile, seeds: int) -> list[RunSpec]:
     """A row's own settings beat the profile's, which beat the recipe's."""
     flags = profile.settings.get(f"{table.task}-{row.recipe}", {}) | row.settings
-    settings = complete(resolve(table.task, load_recipe(table.task, row.recipe), flags))
+    settings = resolve(table.task, load_recipe(table.task, row.recipe), flags)
     also = tuple(table.columns.values()) if row.epoch else ()
     return [
         RunSpec(

@@ -17,14 +17,14 @@ from semtasks.experiments import execution, forecast, scoring
 from semtasks.experiments.grid import combinations, label, written
 from semtasks.experiments.jobs import Job, Jobs, Setup
 from semtasks.experiments.tables import Cell, Results, Table
-from semtasks.heads.recipes import complete, resolve
+from semtasks.heads.recipes import resolve
 from semtasks.model.loading import name_of
 from semtasks.model.model import Model
 from semtasks.run.folder import RunFolder
 from semtasks.run.settings import TaskSettings
+from semtasks.training.choices import choose
 from semtasks.training.corpus import Sources
 from semtasks.training.options import TrainOptions
-from semtasks.training.train import choose_settings
 
 _NOTE = (
     "A difference is the row's score minus the best row's, averaged over the seeds, with the 95% interval of a paired "
@@ -143,14 +143,14 @@ class _Planner:
                 varied = {name: "none" if value is None else value for name, value in combination.items()}
                 given = {"keep": "last", **flags, **varied}
                 recipe = given.pop("recipe", None)
-                first = complete(choose_settings(self.task, str(recipe) if recipe else None, given))
+                first = choose(self.task, str(recipe) if recipe else None, given).settings
                 if first.keep == "best" and first.epochs > 1:
                     raise InputError(
                         '`keep="best"` would pick each run\'s epoch on the rows that score it; '
                         "leave it out, and put epochs in `grid`"
                     )
                 numbers = grid.get("seed") or range(first.seed, first.seed + seeds)
-                each = [complete(resolve(self.task, first.model_dump(), {"seed": seed})) for seed in numbers]
+                each = [resolve(self.task, first.model_dump(), {"seed": seed}) for seed in numbers]
             cell = self._cell(combination, each)
             if len(set(cell.jobs)) < len(cell.jobs):
                 raise InputError("`grid` seed holds one seed twice")

@@ -23,10 +23,10 @@ from semtasks.encoders.runtime import Runtime
 from semtasks.encoders.tokens import Tokens, Vocabulary
 from semtasks.errors import InputError, first_line
 from semtasks.heads import head_class
-from semtasks.heads.recipes import complete
+from semtasks.heads.recipes import typed
 from semtasks.run import ready
 from semtasks.run.folder import RunFolder, sha256
-from semtasks.run.settings import Settings, TaskSettings
+from semtasks.run.settings import TaskSettings
 
 R = TypeVar("R", Question, Pair)
 Detail = TypeVar("Detail")
@@ -66,7 +66,7 @@ class Head(nn.Module, ABC, Generic[R, Detail]):
     """The task's shared settings, with the head's own added."""
     untrained: ClassVar[Mapping[str, object] | None] = None
     """The settings with which it scores before any training; None if it can't."""
-    advice: ClassVar[str] = "Try more data, more --epochs, another --lr, or a larger --model."
+    advice: ClassVar[str] = "Try more data, more `epochs`, another `lr`, or a larger `model`."
     """What to try when a run ends near chance."""
     learns_over_int8: ClassVar[bool] = True
     """Whether frozen layers may run in 8 bits while it trains."""
@@ -80,7 +80,7 @@ class Head(nn.Module, ABC, Generic[R, Detail]):
         self.length_limit = limit = pretrained.length_limit(self.configuration, tokenizer)
         if settings.max_length > limit:
             raise InputError(
-                f"--max-length {settings.max_length} is beyond what {settings.model} can read; give {limit} or less"
+                f"`max_length={settings.max_length}` is beyond what {settings.model} can read; give {limit} or less"
             )
         if settings.dropout is not None:
             pretrained.set_dropout(self.configuration, settings.dropout)
@@ -182,7 +182,7 @@ class Head(nn.Module, ABC, Generic[R, Detail]):
 
 
 def source_of(name: str) -> Pretrained:
-    """What `--model NAME` means: a run's model, which must be whole, or a checkpoint."""
+    """What `model=NAME` means: a run's model, which must be whole, or a checkpoint."""
     if run := RunFolder.named(name):
         run.verify(run.finished_record())
         if base := ready.Base.of(run.model):
@@ -203,10 +203,10 @@ def revision_of(source: Pretrained, leaving_out: Path | None = None) -> str | No
     return f"sha256:{sha256(p for p in weights if not (leaving_out and leaving_out.resolve() in p.resolve().parents))}"
 
 
-def open_head(settings: Settings, source: Pretrained | None = None) -> Head:
+def open_head(settings: TaskSettings, source: Pretrained | None = None) -> Head:
     """The head over `settings.model`, unless another source is given. No weights load yet."""
     source = replace(source, name=settings.model) if source else source_of(settings.model)
-    return head_class(settings.head)(complete(settings), source)
+    return head_class(settings.head)(typed(settings), source)
 
 
 def _shapes(weights: dict[str, Tensor] | nn.ParameterDict) -> dict[str, torch.Size]:

@@ -1,9 +1,10 @@
-"""How a recipe and flags combine into a head's settings."""
+"""How a recipe and a user's own values combine into a head's settings."""
 
 import tomllib
 from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import ValidationError
 
@@ -11,94 +12,106 @@ from semtasks.data.options import PathName, check_choice
 from semtasks.data.records import TASK_NAMES, Task
 from semtasks.errors import InputError, first_line, listing, quote
 from semtasks.heads import HEADS, head_class, head_names
-from semtasks.run.settings import SHARED, Settings, TaskSettings
+from semtasks.run.settings import SHARED, TaskSettings
 
 Values = Mapping[str, object]
-S = TypeVar("S", bound=Settings)
 RECIPES = Path(__file__).parent.parent / "recipes"
-RECIPE_VERSIONS = (1,)
-_FLAGS = "model epochs batch_size lr max_length seed limit keep markers label_smoothing siamese rerank loss scale"
 
 
-def load_recipe(task: Task, recipe: PathName, version: int | None = None) -> dict[str, object]:
-    """With a `version` of 1, `fast` means `fast-1`, as a file's base too."""
-    names = sorted(path.stem.removeprefix(f"{task}-") for path in RECIPES.glob(f"{task}-*.toml"))
-    if recipe in names and f"{recipe}-{version}" in names:
-        recipe = f"{recipe}-{version}"
-    path = RECIPES / f"{task}-{recipe}.toml" if recipe in names else Path(recipe)
-    if not path.is_file():
-        raise InputError(f"--recipe {quote(recipe)} is neither a file nor one of {listing(names)}")
+def recipe_names(task: Task) -> tuple[str, ...]:
+    return tuple(sorted(path.stem.removeprefix(f"{task}-") for path in RECIPES.glob(f"{task}-*.toml")))
+
+
+def recipe_parts(task: Task, recipe: PathName) -> tuple[str, Values]:
+    """The name of the built-in recipe that it starts from, and what a user's file changes."""
+    if recipe in recipe_names(task) or not Path(recipe).is_file():
+        return str(recipe), {}
+    values = {name.replace("-", "_"): value for name, value in _read(Path(recipe)).items()}
+    if values.pop("task", task) != task:
+        raise InputError(f"{recipe} is not a recipe for {TASK_NAMES[task]}")
+    return str(values.pop("base", "paper")), values
+
+
+def load_recipe(task: Task, recipe: PathName) -> Values:
+    """A table that is named after a head holds what differs when that head is chosen."""
+    (name, own), names = recipe_parts(task, recipe), recipe_names(task)
+    if name == str(recipe) and name not in names:
+        raise InputError(f"`recipe` {quote(recipe)} is neither a file nor one of {listing(names)}")
+    check_choice(f"{recipe}: base", name, names)
+    base = _read(RECIPES / f"{task}-{name}.toml")
+    tables = {head: _for_head(task, base, head) | _for_head(task, own, head) for head in head_names(task)}
+    return {"head": own.get("head", base["head"]), **tables}
+
+
+def _read(path: Path) -> dict[str, object]:
     try:
-        values = tomllib.loads(path.read_text("utf-8-sig"))
+        return tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: not a readable TOML file ({first_line(error)})") from None
-    if values.pop("task", task) != task:
-        raise InputError(f"{path} is not a recipe for {TASK_NAMES[task]}")
-    if recipe in names:
-        return values
-    base = values.pop("base", "paper")
-    check_choice(f"{path}: base", base, tuple(names))
-    values = {name.replace("-", "_"): value for name, value in values.items()}
-    return _for_head(task, load_recipe(task, base, version), values.get("head")) | values
 
 
 def _for_head(task: Task, recipe: Values, head: object) -> dict[str, object]:
-    """A recipe's table named after a head holds what differs when that head is chosen."""
-    head = head or recipe["head"]
-    check_choice("--head", head, head_names(task))
     table = recipe.get(str(head))
     merged = {**recipe, **(table if isinstance(table, dict) else {}), "head": head}
     return {name: value for name, value in merged.items() if name not in head_names(task)}
 
 
-def resolve(task: Task, recipe: Values, flags: Values) -> TaskSettings:
-    """A flag beats the recipe; a flag that is None was not given.
+@dataclass(frozen=True)
+class Choices:
+    """What a user asked for. A value in `given` beats the recipe's, and None there was not given."""
 
-    The head is imported only to check a flag that is not shared. Its recipe's own values wait for `complete`.
-    """
-    given = {name: value for name, value in flags.items() if value is not None}
-    values = _for_head(task, recipe, given.get("head")) | {"task": task}
-    head, shared = str(values["head"]), SHARED[task]
-    own = not given.keys() <= shared.model_fields.keys()
-    fields = (head_class(head).settings_type if own else shared).model_fields
-    for name, value in given.items():
-        if name in fields:
-            values[name] = None if value == "none" and fields[name].default is None else value
-        elif not _is_some_heads(name):
-            raise _unknown(name, head)
-        elif value not in (False, "none"):
-            raise InputError(f"{_spelling(name)} does not apply to --head {head}")
-    settings = _validated(shared, values | {"task": task})
-    return complete(settings) if own else settings
+    task: Task
+    recipe: Values
+    given: Values = field(default_factory=dict)
+    recipe_name: str | None = None
+
+    @cached_property
+    def settings(self) -> TaskSettings:
+        """Complete and checked, in the head's own class. What a recipe holds for other heads is left out."""
+        self._validated(SHARED[self.task])  # the head's class needs torch, so first refuse what can be without it
+        kind = head_class(self._head).settings_type
+        for name in sorted(self._values.keys() - kind.model_fields.keys()):
+            if not any(name in head_class(head).settings_type.model_fields for head in HEADS):
+                raise InputError(f"there is no setting {quote(name)}; there are {listing(list(kind.model_fields), 50)}")
+            if self.given.get(name) not in (None, False, "none"):
+                raise InputError(f'`{name}` does not apply to `head="{self._head}"`')
+        return self._validated(kind)
+
+    @property
+    def shared(self) -> TaskSettings:
+        """The settings that all heads have, which suffice to read data. Unless others were given, without torch."""
+        kind = SHARED[self.task]
+        return self._validated(kind) if self.given.keys() <= kind.model_fields.keys() else self.settings
+
+    @property
+    def _head(self) -> str:
+        head = self.given.get("head") or self.recipe["head"]
+        check_choice("`head`", head, head_names(self.task))
+        return str(head)
+
+    @property
+    def _values(self) -> dict[str, object]:
+        given = {name: value for name, value in self.given.items() if value is not None}
+        return _for_head(self.task, self.recipe, self._head) | given | {"task": self.task}
+
+    def _validated(self, kind: type[TaskSettings]) -> TaskSettings:
+        fields = kind.model_fields
+        values = {name: value for name, value in self._values.items() if name in fields}
+        cleared = {name: None for name, value in values.items() if value == "none" and fields[name].default is None}
+        try:
+            return kind.model_validate(values | cleared)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            cause = problem["msg"].removeprefix("Value error, ")
+            raise InputError(
+                f"`{problem['loc'][0]}` {quote(problem['input'])}: {cause[0].lower()}{cause[1:]}"
+            ) from None
 
 
-def complete(settings: Settings) -> TaskSettings:
-    """As its head's own class of settings. What a recipe holds for other heads is left out."""
-    kind, values = head_class(settings.head).settings_type, settings.model_dump()
-    for name in [name for name in values if name not in kind.model_fields]:
-        if not _is_some_heads(name):
-            raise _unknown(name, settings.head)
-        del values[name]
-    return _validated(kind, values)
+def resolve(task: Task, recipe: Values, given: Values | None = None) -> TaskSettings:
+    return Choices(task, recipe, given or {}).settings
 
 
-def _is_some_heads(name: str) -> bool:
-    return any(name in head_class(head).settings_type.model_fields for head in HEADS)
-
-
-def _unknown(name: str, head: str) -> InputError:
-    known = list(head_class(head).settings_type.model_fields)
-    return InputError(f"there is no setting {quote(name)}; there are {listing(known, 50)}")
-
-
-def _validated(kind: type[S], values: Values) -> S:
-    try:
-        return kind.model_validate(values)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        cause, name = problem["msg"].removeprefix("Value error, "), _spelling(str(problem["loc"][0]))
-        raise InputError(f"{name} {quote(problem['input'])}: {cause[0].lower()}{cause[1:]}") from None
-
-
-def _spelling(name: str) -> str:
-    return f"--{name.replace('_', '-')}" if name in _FLAGS.split() else f"the setting {name}"
+def typed(stored: TaskSettings) -> TaskSettings:
+    """A run's record is read without torch, so its head's own settings are plain data until they pass through here."""
+    return stored if type(stored) not in SHARED.values() else resolve(stored.task, stored.model_dump())

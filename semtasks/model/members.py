@@ -118,8 +118,10 @@ def _run(name: str, max_length: int | None) -> Member | str:
     """Or the name again, if it is not a run's."""
     if not (run := RunFolder.named(name)):
         return name
-    stored = run.finished_record().settings
-    return Member(name, resolve(stored.task, stored.model_dump(), {"max_length": max_length}), run, max_length)
+    settings = run.finished_record().settings
+    if max_length is not None:
+        settings = resolve(settings.task, settings.model_dump(), {"max_length": max_length})
+    return Member(name, settings, run, max_length)
 
 
 def _called(member: Member) -> str:

@@ -5,11 +5,17 @@ import json
 from pathlib import Path
 
 from semtasks.data.records import TASK_NAMES
-from semtasks.run.record import RunRecord
+from semtasks.run.record import DataUsed, RunRecord
 
 
 def _code(value: object) -> str:
     return f"<code>{html.escape(json.dumps(value, ensure_ascii=False))}</code>".replace("|", "&#124;")
+
+
+def _trained_on(dev: DataUsed) -> list[str]:
+    if dev.all_trained_on:
+        return ["It has trained on every dev row, so these are training scores."]
+    return [f"The scores leave out the {dev.trained_on:,} dev rows that it has trained on."] if dev.trained_on else []
 
 
 def model_card(record: RunRecord) -> str:
@@ -36,6 +42,7 @@ def model_card(record: RunRecord) -> str:
         *(f"| {e.epoch} | {e.loss:.4f} | {'undefined' if e.dev is None else f'{e.dev:.4f}'} |" for e in record.epochs),
         "",
         f"Epoch {record.kept_epoch} was kept: {chosen}.",
+        *_trained_on(record.data["dev"]),
         "",
         "| Setting | Value |",
         "| --- | --- |",

@@ -2,13 +2,10 @@
 
 import csv
 import hashlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
-
-from filelock import FileLock, Timeout
 
 from semtasks.data.options import PathName
 from semtasks.data.writing import PARTIAL, check_creatable, remove
@@ -16,8 +13,6 @@ from semtasks.errors import InputError
 from semtasks.run import ready
 from semtasks.run.record import RunRecord
 from semtasks.run.trained_rows import TrainedRows
-
-_LOCK = ".lock"
 
 
 @dataclass(frozen=True)
@@ -55,14 +50,16 @@ class RunFolder:
         self.trained_rows_file = self.path / "trained_rows.json"
         self.card = self.path / "README.md"
         self.checkpoints = self.path / "checkpoints"
-        # The job in progress. With --overwrite, run.json describes the old run until the new one is complete.
+        self.latest_checkpoint = self.checkpoints / "latest.safetensors"
+        self.lock_file = self.path / ".lock"
+        # The job in progress. With `overwrite`, run.json describes the old run until the new one is complete.
         self.pending_file = self.checkpoints / "run.json"
         tables = (self.dev_predictions, self.dev_gold, self.losses)
         self.results = (self.model, self.reranker, *tables, self.trained_rows_file, self.card)
 
     @classmethod
     def named(cls, name: PathName) -> Self | None:
-        """The run that `--model NAME` means, if any. A run's model folder means the run.
+        """The run that `model=NAME` means, if any. A run's model folder means the run.
 
         A user's run or model wins over the ready model of that name. A folder of anything else does not.
         """
@@ -92,14 +89,14 @@ class RunFolder:
         """Of a finished run, with or without its weights."""
         record = self.record()
         if record.status != "finished":
-            raise InputError(f"the run {self.path} is unfinished; repeat its training command with --resume")
+            raise InputError(f"the run {self.path} is unfinished; repeat its training command with `resume=True`")
         return record
 
     def finished_record(self) -> RunRecord:
         record = self.scored_record()
         if not self.model.is_dir():
             raise InputError(
-                f"the run {self.path} has lost its model folder, to --keep-weights or in copying; "
+                f"the run {self.path} has lost its model folder, to `keep_weights` or in copying; "
                 "copy the whole run, or train again"
             )
         return record
@@ -150,30 +147,8 @@ class RunFolder:
             self.record()
             if not replace:
                 raise InputError(
-                    f"{self.path} already holds a run; add --resume to continue it or --overwrite to replace it, "
-                    "or choose another --out"
+                    f"{self.path} already holds a run; add `resume=True` to continue it or `overwrite=True` to "
+                    "replace it, or choose another `out`"
                 )
-        elif any(entry.name != _LOCK and entry.suffix != PARTIAL for entry in self.path.glob("*")):
-            raise InputError(f"{self.path} is not empty and not a semtasks run; choose another --out")
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """The system releases the lock when its process ends, however that happens."""
-        created = not self.path.exists()
-        self.path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.path / _LOCK)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            raise InputError(f"another job is training in {self.path}; wait, or choose another --out") from None
-        try:
-            for name in (self.record_file, *self.results):
-                for leftover in self.path.glob(f".{name.name}.*{PARTIAL}"):
-                    remove(leftover)
-            yield
-        finally:
-            if created and not self.exists():  # a job that came to nothing leaves nothing
-                with suppress(OSError):
-                    (self.path / _LOCK).unlink()
-                    self.path.rmdir()
-            lock.release()
+        elif any(entry != self.lock_file and entry.suffix != PARTIAL for entry in self.path.glob("*")):
+            raise InputError(f"{self.path} is not empty and not a semtasks run; choose another `out`")

@@ -40,10 +40,14 @@ class EpochScores(BaseModel):
 class RunRecord(BaseModel):
     format_version: int = FORMAT_VERSION
     began_in_format: int = FORMAT_VERSION
-    """A run that release 1 began goes on computing as that release did."""
+    """Format 1 trained a sentence encoder without its Dense modules and prompt, so its checkpoints lack them."""
     status: Literal["unfinished", "finished"] = "unfinished"
+    recipe: str | None = None
+    """The built-in one that its settings started from, or 'none' where they are another run's."""
     settings: SerializeAsAny[Annotated[QuestionSettings | PairSettings, Field(discriminator="task")]]
     data: dict[str, DataUsed]
+    limit_first: bool = True
+    """Whether the dev rows were held out from the first `limit` rows, as they were in a record that does not say."""
     versions: dict[str, str]
     model_revision: str | None = None
     """Of the model that training began from: its commit on the hub, or the SHA-256 of its folder's weights."""
@@ -57,10 +61,6 @@ class RunRecord(BaseModel):
     epochs: list[EpochScores] = []
     kept_epoch: int | None = None
     checksums: dict[str, str] = {}
-
-    @property
-    def from_release_1(self) -> bool:
-        return self.began_in_format == 1
 
     @property
     def kept(self) -> EpochScores:

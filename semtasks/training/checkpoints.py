@@ -8,9 +8,10 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from semtasks.data.writing import PARTIAL, atomic, remove
+from semtasks.data.writing import PARTIAL, remove, write
 from semtasks.errors import InputError, first_line
 from semtasks.evaluation.predictions import Prediction
+from semtasks.run.folder import RunFolder
 from semtasks.run.record import EpochScores
 
 
@@ -30,14 +31,9 @@ class Progress(BaseModel):
 
 
 class Checkpoints:
-    def __init__(self, folder: Path, model: nn.Module, optimizer: torch.optim.Optimizer) -> None:
-        self._folder, self._optimizer = folder, optimizer
-        self._latest = folder / "latest.safetensors"
+    def __init__(self, folder: RunFolder, model: nn.Module, optimizer: torch.optim.Optimizer) -> None:
+        self._folder, self._latest, self._optimizer = folder.checkpoints, folder.latest_checkpoint, optimizer
         self._trained = {name: value for name, value in model.named_parameters() if value.requires_grad}
-
-    @staticmethod
-    def exist(folder: Path) -> bool:
-        return (folder / "latest.safetensors").is_file()
 
     def weights_are_finite(self) -> bool:
         return bool(torch.stack([value.detach().sum() for value in self._trained.values()]).isfinite().all())
@@ -46,9 +42,11 @@ class Checkpoints:
         return self._folder / f"epoch-{epoch}.safetensors"
 
     def _write(self, path: Path, extra: dict[str, Tensor], metadata: dict[str, str]) -> None:
-        tensors = {name: value.detach().cpu().contiguous() for name, value in (self._trained | extra).items()}
-        with atomic(path) as temporary:
+        def save(temporary: Path) -> None:
+            tensors = {name: value.detach().cpu().contiguous() for name, value in (self._trained | extra).items()}
             save_file(tensors, temporary, metadata)
+
+        write(path, save)
 
     def _read(self, path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
         """Load the weights, and return whatever else the file holds."""
@@ -59,7 +57,7 @@ class Checkpoints:
                 others = set(file.keys()) - self._trained.keys()
                 return {name: file.get_tensor(name).clone() for name in others}, file.metadata()
         except (OSError, SafetensorError) as error:
-            raise InputError(f"{path} is damaged ({first_line(error)}); start again with --overwrite") from None
+            raise InputError(f"{path} is damaged ({first_line(error)}); start again with `overwrite=True`") from None
 
     def keep_epoch(self, epoch: int) -> None:
         self._write(self._epoch_file(epoch), {}, {"epoch": str(epoch)})

@@ -1,6 +1,6 @@
 """The rows that a run trains on and is scored on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 from typing import TypeVar
@@ -31,13 +31,19 @@ class Corpus:
     trained_on: dict[str, list[bool]] = field(default_factory=dict)
     """For each part that is scored, which of its rows are among those."""
 
+    @property
+    def also_roles(self) -> dict[str, str]:
+        return {f"also-score {number}": name for number, name in enumerate(self.also, 1)}
+
+    def scored(self) -> dict[str, list[Record]]:
+        return {"dev": self.dev} | {role: self.also[name] for role, name in self.also_roles.items()}
+
+    def parts(self) -> dict[str, list[Record]]:
+        return {"train": self.train, **self.scored()}
+
     def counted(self, role: str, items: Sequence[T]) -> list[T]:
         """Of one item for each row of a part, those that its score counts. A training score counts all."""
         return [item for item, seen in zip(items, self.trained_on[role], strict=True) if not seen] or list(items)
-
-    def parts(self) -> dict[str, list[Record]]:
-        also = {f"also-score {number}": records for number, records in enumerate(self.also.values(), 1)}
-        return {"train": self.train, "dev": self.dev, **also}
 
     def used(self) -> dict[str, DataUsed]:
         return {
@@ -60,14 +66,16 @@ class Sources:
     also: Sequence[PathName] = ()
     read: ReadOptions = field(default_factory=ReadOptions)
     fold: Fold | None = None
-    """Without `dev`, the rows to hold out, whatever `seed` and `limit` are."""
+    """Without `dev`, the rows to hold out, whatever `seed` is."""
 
     @property
     def files(self) -> list[PathName]:
         return [*self.train, *self.also, *filter(None, (self.dev, self.read.texts, self.read.articles))]
 
 
-def read_corpus(settings: Settings, sources: Sources) -> Corpus:
+def read_corpus(settings: Settings, sources: Sources, *, limit_first: bool = False) -> Corpus:
+    """`limit_first` is `RunRecord`'s."""
+
     def read(path: PathName, training: bool = False) -> list[Record]:
         file = DataFile(path, sources.read).expect(settings.task, f"train-{settings.task}")
         records = read_gold(file, settings.score_scale, training=training).records
@@ -77,7 +85,7 @@ def read_corpus(settings: Settings, sources: Sources) -> Corpus:
         return records
 
     if not sources.train:
-        raise InputError("give --train FILE")
+        raise InputError("give `train`, a file of labelled rows")
     if settings.task == "sim":
         console.note(direction.statement(settings.score_scale))
     rows = [record for path in sources.train for record in read(path, training=True)]
@@ -90,43 +98,43 @@ def read_corpus(settings: Settings, sources: Sources) -> Corpus:
         originals = ids.qualified(originals)
     if _ids_repeat([*originals, *translated]):
         translated = ids.qualified(translated)
-    held_out: list[Record] = []
-    if sources.fold and sources.dev is None:
-        originals, held_out = sources.fold.split(originals)
-    if settings.limit and settings.limit < len(originals):
-        originals = originals[: settings.limit]
-        kept = {article_hash(text) for record in originals for text in record.texts}
-        translated = [record for record in translated if kept.issuperset(record.sources)]
+    everything = len(originals)
     if sources.dev is not None:
-        held_out = read(sources.dev)
-    elif not held_out:
-        originals, held_out = hold_out(originals, settings.seed)
-        console.note(f"No --dev: holding out {len(held_out):,} of the training rows.")
-    corpus = Corpus(originals, held_out, {str(path): read(path) for path in sources.also})
-    scored = [corpus.dev, *corpus.also.values()]
-    unseen = set().union(*map(all_keys, scored))
+        dev = read(sources.dev)
+    elif sources.fold:
+        originals, dev = sources.fold.split(originals)
+    else:
+        originals, dev = hold_out(originals[: settings.limit] if limit_first else originals, settings.seed)
+        console.note(f"No `dev`: holding out {len(dev):,} of the training rows.")
+    corpus = Corpus(originals[: settings.limit], dev, {str(path): read(path) for path in sources.also})
+    if settings.limit and len(corpus.train) < everything:
+        kept = {article_hash(text) for record in corpus.train for text in record.texts}
+        translated = [record for record in translated if kept.issuperset(record.sources)]
+    unseen = set().union(*map(all_keys, corpus.scored().values()))
     safe = [record for record in translated if not record.article_keys & unseen]
     if len(safe) < len(translated):
         console.warn(f"left out {len(translated) - len(safe):,} back-translation(s) of articles that are scored")
     corpus.train += safe
     parent = RunFolder.named(settings.model)
     corpus.trained_rows = TrainedRows.of(corpus.train) | (parent.trained_rows() if parent else TrainedRows())
-    leaks = []
-    for role, records in list(corpus.parts().items())[1:]:
-        corpus.trained_on[role] = [record in corpus.trained_rows for record in records]
+    corpus.trained_on = {role: [row in corpus.trained_rows for row in rows] for role, rows in corpus.scored().items()}
+    for warning in filter(None, [*_leaks(corpus), *Survey(corpus.train).language_warnings(settings.model)]):
+        console.warn(warning)
+    return corpus
+
+
+def _leaks(corpus: Corpus) -> Iterator[str]:
+    for role, records in corpus.scored().items():
         places = [record.place for record in compress(records, corpus.trained_on[role])]
         if len(places) == len(records):
-            leaks.append(f"{places[0].file}: the run trains on every {role} row, so that figure is a training score")
+            yield f"{places[0].file}: the run trains on every {role} row, so that figure is a training score"
             continue
         if places:
-            leaks.append(
+            yield (
                 f"{places[0].file}: the {role} score leaves out {len(places):,} of {len(records):,} rows, which the "
                 f"run trains on: {rows_listing(places)}"
             )
-        leaks.append(overlap_warning(corpus.train, corpus.counted(role, records)))
-    for warning in [*filter(None, leaks), *Survey(corpus.train).language_warnings(settings.model)]:
-        console.warn(warning)
-    return corpus
+        yield overlap_warning(corpus.train, corpus.counted(role, records))
 
 
 def _ids_repeat(records: list[Record]) -> bool:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
@@ -23,8 +23,8 @@ from semtasks.run.settings import TaskSettings
 from semtasks.training.corpus import Corpus, Sources, read_corpus
 from semtasks.training.examples import Examples
 from semtasks.training.options import TrainOptions
-from semtasks.training.schedule import automatic_accumulation
-from semtasks.training.trainer import build_optimizer
+from semtasks.training.schedule import accumulation
+from semtasks.training.trainer import build_optimizer, load_for_training
 
 _FREE = {"seed", "lr", "head_lr", "epochs", "warmup", "schedule", "weight_decay", "label_smoothing", "limit", "keep"}
 """Settings that leave the time of a step as it is."""
@@ -63,7 +63,7 @@ class Estimator:
         corpus, key = read_corpus(settings, sources), repr((settings.model_dump(exclude=_FREE), sources.train))
         if key not in self._known:
             console.note(f"Timing {settings.model} with the {settings.head} head at {settings.max_length} tokens.")
-            with explaining_memory("raise --accumulate, or lower --max-length"):
+            with explaining_memory("raise `accumulate`, or lower `max_length`"):
                 self._known[key] = self._measure(settings, corpus)
         rates, rows = self._known[key], len(corpus.train)
         each_epoch = sum(map(len, corpus.parts().values())) - rows
@@ -81,14 +81,8 @@ class Estimator:
         started, head = time.perf_counter(), open_head(settings)
         sample, scored = first_fit.spread(corpus.train, 3 * settings.batch_size), corpus.dev[:_SCORED_ROWS]
         head.check(sample + scored)
-        runtime = Runtime.for_training(
-            self._device, self._precision, ALONE, release_1=False, allow_int8=head.learns_over_int8
-        )
-        head.load(runtime)
-        if settings.train_layers is not None:
-            head.encoder.freeze_below(settings.train_layers)
-        if self._options.gradient_checkpointing:
-            head.encoder.recompute_activations()
+        runtime = Runtime.for_training(self._device, self._precision, ALONE, allow_int8=head.learns_over_int8)
+        load_for_training(head, runtime, replace(self._options, compile=False))  # a few steps would time the compiler
         packing, examples, weights = Packing(head.encoder, settings.task), Examples(head, sample), _bytes(head)
         fitted = len(corpus.train) if head.keeps_vectors else getattr(settings, "first_fit", 0) * head.has_first_fit
         with packing.training(keep_states=not head.keeps_vectors):
@@ -110,10 +104,7 @@ class Estimator:
 
     def _steps(self, head: Head, examples: Examples) -> tuple[float, float]:
         """The seconds for a row that is new, and for one whose frozen layers have run before."""
-        optimizer, parts = (
-            build_optimizer(head),
-            self._options.accumulate or automatic_accumulation(head, examples.sizes),
-        )
+        optimizer, parts = build_optimizer(head), accumulation(head, examples.sizes, self._options.accumulate)
 
         def step(turn: int) -> None:
             batch = examples[turn::3] or examples[:]

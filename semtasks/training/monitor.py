@@ -76,9 +76,8 @@ class Monitor(transformers.TrainerCallback):
         if not self._estimated and elapsed > _ESTIMATE_AFTER_S:
             self._estimated = True
             total = elapsed / self._parts * self._accumulate * (self._schedule.steps - self._first_step)
-            advice = (
-                " For a laptop, try --recipe fast." if total > 7200 and self._head.encoder.device.type != "cuda" else ""
-            )
+            slow = total > 7200 and self._head.encoder.device.type != "cuda"
+            advice = ' For a laptop, try `recipe="fast"`.' if slow else ""
             console.note(f"At this speed, training will take about {console.duration(total)}, plus scoring.{advice}")
 
     def on_step_end(self, *_: object, **parts: object) -> None:
@@ -111,9 +110,8 @@ class Monitor(transformers.TrainerCallback):
         return any(self._processes.gather([bool(self._stop)]))
 
     def _save(self) -> None:
-        if console.is_main_process():
-            self._progress.scaler = self._scaler.state_dict() if self._scaler else {}
-            self._checkpoints.save(self._progress)
+        self._progress.scaler = self._scaler.state_dict() if self._scaler else {}
+        self._checkpoints.save(self._progress)
         self._saved = time.monotonic()
 
     def _read_loss(self, check_weights: bool) -> None:
@@ -124,27 +122,23 @@ class Monitor(transformers.TrainerCallback):
             progress.loss_sum += loss
         if not math.isfinite(progress.loss_sum) or (check_weights and not self._checkpoints.weights_are_finite()):
             raise SemtasksError(
-                f"the loss became NaN or infinite by step {progress.step}; train again with a lower --lr"
+                f"the loss became NaN or infinite by step {progress.step}; train again with a lower `lr`"
             )
         recent = sum(losses) / len(losses)
         self._status = f"epoch {(progress.step - 1) // self._schedule.steps_per_epoch + 1}, loss {recent:.4f}"
 
-    def _score(self, records: list[Record], role: str) -> tuple[metrics.Score, list[Prediction]]:
-        rows = Model([Member("", self._head.settings, scorer=Scorer(self._head.eval()))]).stream(
-            records, len(records), "Scoring"
-        )
-        predictions = [prediction for _, prediction in rows]
+    def _score(self, role: str, records: list[Record]) -> tuple[metrics.Score, list[Prediction]]:
+        model = Model([Member("", self._head.settings, scorer=Scorer(self._head.eval()))])
+        predictions = [prediction for _, prediction in model.stream(records, len(records), "Scoring")]
         values = [prediction.value for prediction in self._corpus.counted(role, predictions)]
         return metrics.score(self._corpus.counted(role, records), values), predictions
 
     def _end_epoch(self) -> None:
-        progress, settings = self._progress, self._head.settings
+        progress, settings, corpus = self._progress, self._head.settings, self._corpus
         with self._packing.predicting():
-            dev, predictions = self._score(self._corpus.dev, "dev")
-            also = {
-                name: self._score(records, f"also-score {n}")[0]
-                for n, (name, records) in enumerate(self._corpus.also.items(), 1)
-            }
+            scored = {role: self._score(role, records) for role, records in corpus.scored().items()}
+        dev, predictions = scored["dev"]
+        also = {name: scored[role][0] for role, name in corpus.also_roles.items()}
         scores = EpochScores(
             epoch=len(progress.epochs) + 1,
             loss=progress.loss_sum / self._schedule.steps_per_epoch,
@@ -159,6 +153,6 @@ class Monitor(transformers.TrainerCallback):
         best = max(progress.epochs, key=lambda epoch: -math.inf if epoch.dev is None else epoch.dev)
         if settings.keep == "last" or best is scores:
             progress.kept_epoch, progress.kept_predictions = scores.epoch, predictions
-            if settings.keep == "best" and scores.epoch < settings.epochs and console.is_main_process():
+            if settings.keep == "best" and scores.epoch < settings.epochs:
                 self._checkpoints.keep_epoch(scores.epoch)
         progress.loss_sum = progress.seconds = 0.0

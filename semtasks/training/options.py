@@ -18,6 +18,6 @@ class TrainOptions:
 
     def __post_init__(self) -> None:
         if self.accumulate is not None and self.accumulate < 1:
-            raise InputError("--accumulate must be 1 or more")
+            raise InputError("`accumulate` must be 1 or more")
         if not self.checkpoint_minutes >= 0:
-            raise InputError("--checkpoint-minutes must be 0 or more")
+            raise InputError("`checkpoint_minutes` must be 0 or more")

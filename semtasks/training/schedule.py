@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from transformers import PreTrainedConfig
 
+from semtasks import console
 from semtasks.encoders.processes import Processes
 from semtasks.heads.base import Example, Head
 from semtasks.run.settings import Settings
@@ -35,6 +36,9 @@ class Schedule:
         if step < warmup:
             return step / warmup
         return 1.0 if self.settings.schedule == "constant" else (self.steps - step) / max(self.steps - warmup, 1)
+
+    def scheduler(self, optimizer: torch.optim.Optimizer, first: int) -> torch.optim.lr_scheduler.LambdaLR:
+        return torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: self.lr_factor(first + step))
 
 
 @functools.lru_cache(1)
@@ -79,6 +83,19 @@ def gpu_tokens(config: PreTrainedConfig, parameters: int, trained: int, memory: 
     fixed = 6 * parameters + 12 * trained  # weights and their half copy; gradients and Adam's two moments
     per_token = 56 * config.hidden_size * config.num_hidden_layers
     return max(int(0.8 * memory - fixed) // per_token, 1)
+
+
+def accumulation(head: Head, sizes: np.ndarray, asked: int | None, before: int = 0) -> int:
+    """The parts that each process cuts its share of a batch into. A resumed run had `before`, over all processes."""
+    processes = head.encoder.runtime.processes
+    chosen = asked or before // processes.count or max(processes.gather([automatic_accumulation(head, sizes)]))
+    chosen = min(chosen, math.ceil(head.settings.batch_size / processes.count))
+    if before not in (0, now := chosen * processes.count):
+        console.warn(
+            f"each batch was computed in {before} part(s) and now in {now}, so dropout will draw other numbers than "
+            "in an unbroken run"
+        )
+    return chosen
 
 
 def automatic_accumulation(head: Head, sizes: np.ndarray) -> int:

@@ -8,10 +8,21 @@ import torch
 import transformers
 from torch import Tensor, nn
 
+from semtasks.encoders.runtime import Runtime
 from semtasks.errors import InputError, SemtasksError, first_line
 from semtasks.heads.base import Example, Head
 from semtasks.training.options import TrainOptions
 from semtasks.training.schedule import MicroBatches, Part
+
+
+def load_for_training(head: Head, runtime: Runtime, options: TrainOptions) -> None:
+    head.load(runtime)
+    if head.settings.train_layers is not None:
+        head.encoder.freeze_below(head.settings.train_layers)
+    if options.gradient_checkpointing:
+        head.encoder.recompute_activations()
+    if options.compile:
+        head.encoder.compile_layers()
 
 
 def build_optimizer(head: Head) -> torch.optim.AdamW:
@@ -93,7 +104,7 @@ class HeadTrainer(transformers.Trainer):
         except (RuntimeError, ValueError) as error:
             if not options.report_to:
                 raise
-            raise InputError(f"--report-to: {first_line(error)}") from None
+            raise InputError(f"`report_to`: {first_line(error)}") from None
         self.remove_callback(transformers.PrinterCallback)
         self._batches, self._on_loss, self._alone = batches, on_loss, runtime.processes.count == 1
 

@@ -13,13 +13,13 @@ from semtasks.encoders.runtime import PRECISIONS, Runtime, claim_device
 from semtasks.heads.base import open_head
 from semtasks.model.loading import load_for_command
 from semtasks.model.members import describe
-from semtasks.training.train import choose_settings
+from semtasks.training.choices import choose
 from tests.bench.turns import each_call, each_step, read
 
 
 def flops(job, records):
     """The matrix products that we really do in a forward pass; the last layer does next to none."""
-    head = open_head(choose_settings(job.task, None, {"model": job.model, "head": job.head, "max_length": job.length}))
+    head = open_head(choose(job.task, None, {"model": job.model, "head": job.head, "max_length": job.length}).settings)
     size, inner, layers = (
         getattr(head.configuration, n) for n in ("hidden_size", "intermediate_size", "num_hidden_layers")
     )

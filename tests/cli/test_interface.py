@@ -43,7 +43,7 @@ def test_what_needs_no_model_imports_neither_torch_nor_pandas(tmp_path, argument
         (["--head", "bi"], "classifier, cloze"),
         (["--head", "cloze", "--siamese"], "--siamese does not apply"),
         (["--markers", "<e>"], "two markers"),
-        (["--recipe", "quick"], "best, best-1, fast, fast-1, paper"),
+        (["--recipe", "quick"], "best, fast, paper"),
         (["--set", "warmpu=1"], "no setting 'warmpu'"),
         (["--set", "out=x"], "not a setting"),
         (["--column", "label"], "NAME=VALUE"),

@@ -17,8 +17,8 @@ from semtasks.data.records.gold import fingerprint, read_gold
 from semtasks.data.records.languages import same_language
 from semtasks.data.records.reading import DataFile
 from semtasks.data.writing import write_text
+from semtasks.training.choices import choose
 from semtasks.training.corpus import Sources, read_corpus
-from semtasks.training.train import choose_settings
 
 
 def labelled(rows, scale=None, **options):
@@ -127,7 +127,7 @@ def test_an_official_id_names_its_pair_whatever_was_crawled():
 
 def test_several_training_files_get_ids_of_their_own_and_keep_their_fingerprint(tmp_path):
     files = [save(tmp_path / f"{name}.jsonl", [question(article=f"{name}{n}") for n in range(3)]) for name in "abc"]
-    corpus = read_corpus(choose_settings("mc", None, {}), Sources(files[:2], files[2]))
+    corpus = read_corpus(choose("mc", None, {}).settings, Sources(files[:2], files[2]))
     assert [q.id for q in corpus.train] == [f"{name}.jsonl:{n}" for name in "ab" for n in range(3)]
     assert corpus.used()["train"].sha256 == fingerprint(read(files[0]) + read(files[1]))
 
@@ -137,7 +137,7 @@ def test_checking_and_training_name_the_direction_and_doubt_it(tmp_path, capsys,
     texts = [("rye is cut", "rye is mown", 4), ("rye is cut", "bells rang", 1), ("owls hunt late", "owls hunt", 3.5)]
     path = save(tmp_path / "p.csv", [pair(text1=a, text2=b, Overall=s) for a, b, s in [*texts, ("hail", "sun", 1.5)]])
     found = semtasks.data_check(path, scale=scale)
-    read_corpus(choose_settings("sim", None, {"scale": scale}), Sources([path], PAIRS))
+    read_corpus(choose("sim", None, {"scale": scale}).settings, Sources([path], PAIRS))
     for said in (" ".join([*found.lines(), *found.warnings]), capsys.readouterr().err):
         assert f"Scale {scale}: {'lower' if reversed_ else 'higher'} scores mean more alike" in said
         assert ("p.csv: the scale may be reversed" in said) == reversed_

@@ -39,6 +39,30 @@ def test_a_stored_checkpoint_resumes_to_the_unbroken_runs_weights(stored_runs, c
     assert largest_difference(Path("unfinished"), Path("cross")) < 1e-3
 
 
+@pytest.fixture
+def more_of_format_1(tmp_path, monkeypatch):
+    """`frozen` has frozen layers. `pooled` began from a sentence encoder, and left out its Dense module and prompt."""
+    monkeypatch.chdir(shutil.copytree(STORED / "release-1", tmp_path / "runs"))
+    for name in ("base", "data"):
+        shutil.copytree(STORED / "runs-1" / name, name)
+
+
+@pytest.mark.parametrize(
+    ("name", "train", "data", "tolerance"),
+    [
+        ("pooled", semtasks.train_sim, "data/pairs_{}.csv", 5e-3),
+        # Its frozen layers had dropout, and go on without.
+        ("frozen", semtasks.train_mc, "data/questions_{}.jsonl", 0.05),
+    ],
+)
+def test_format_1_predicts_and_resumes_from_its_own_settings(more_of_format_1, capsys, name, train, data, tolerance):
+    expected, dev = predicted_numbers(f"{name}/dev_predictions.csv"), data.format("dev")
+    assert predicted_numbers(semtasks.predict(dev, model=name, out="p.csv")) == pytest.approx(expected, abs=1e-4)
+    run = train(train=data.format("train"), dev=dev, out=f"{name}-unfinished", resume=True).path
+    assert "resuming after step 1" in capsys.readouterr().err
+    assert predicted_numbers(semtasks.predict(dev, model=run, out="p.csv")) == pytest.approx(expected, abs=tolerance)
+
+
 @pytest.mark.parametrize("version", range(1, cache.FORMAT_VERSION + 1))
 def test_a_stored_cache_still_answers(tmp_path, version):
     with closing(cache.TranslationCache(shutil.copytree(STORED / f"cache-{version}", tmp_path / "c"))) as stored:

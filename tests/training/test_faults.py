@@ -16,7 +16,6 @@ import semtasks
 from semtasks import InputError, SemtasksError, TrainOptions
 from semtasks.heads.cross import CrossHead
 from semtasks.run.folder import RunFolder
-from semtasks.training.checkpoints import Checkpoints
 
 
 def contents(folder):
@@ -97,8 +96,8 @@ def fail_at_step(monkeypatch, step, fault):
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        (lambda loss: loss * torch.nan, "NaN.*lower --lr"),
-        (lambda _: torch.empty(2**60, dtype=torch.uint8), "out of memory.*--accumulate"),
+        (lambda loss: loss * torch.nan, "NaN.*lower `lr`"),
+        (lambda _: torch.empty(2**60, dtype=torch.uint8), "out of memory.*`accumulate`"),
     ],
 )
 def test_a_fault_gets_a_remedy_and_keeps_a_good_checkpoint(job, tmp_path, monkeypatch, fault, message):
@@ -136,7 +135,7 @@ def test_a_full_disk_leaves_old_files_whole(job, runs, tmp_path, monkeypatch):
     monkeypatch.setattr(CrossHead, "save", full)
     with pytest.raises(SemtasksError, match="No space left"):
         semtasks.train_sim(out=old, overwrite=True, **job)
-    assert Checkpoints.exist(old / "checkpoints")
+    assert RunFolder(old).latest_checkpoint.is_file()
     assert largest_difference(old, runs("cross")) == 0
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(SemtasksError, match="No space left"):

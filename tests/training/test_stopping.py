@@ -10,6 +10,8 @@ from forked import Command, nothing, two_ranks
 from helpers import PAIRS, PAIRS_DEV, largest_difference, saved_step
 
 from semtasks import SemtasksError
+from semtasks.run.folder import RunFolder
+from semtasks.training.writing import claimed
 
 
 @pytest.fixture
@@ -88,7 +90,7 @@ def test_a_rank_that_fails_ends_the_other(command, tmp_path, failing):
 
 
 def test_a_refusal_that_only_the_first_rank_sees_ends_the_other(command, tmp_path):
-    (tmp_path / "notes.txt").touch()
-    first, second = two_ranks([*command, tmp_path], tmp_path)
+    with claimed(RunFolder(tmp_path / "run")):
+        first, second = two_ranks([*command, tmp_path / "run"], tmp_path)
     assert (first[0], second[0]) == (2, 1)
-    assert "not a semtasks run" in first[1]
+    assert "another job is training" in first[1]

@@ -29,11 +29,10 @@ import semtasks
 from semtasks import InputError, TrainOptions
 from semtasks.data.records import Article, Pair, article_hash
 from semtasks.data.records.splitting import article_groups, hold_out
-from semtasks.heads.recipes import complete
 from semtasks.run.folder import RunFolder
+from semtasks.training.choices import choose
 from semtasks.training.corpus import Sources, read_corpus
 from semtasks.training.schedule import Schedule
-from semtasks.training.train import choose_settings
 
 
 @pytest.fixture
@@ -46,7 +45,7 @@ def train(tiny, tmp_path):
 
 
 def test_the_paper_recipes_hold_the_papers_settings():
-    mc, sim = (choose_settings(task, None, {}) for task in ("mc", "sim"))
+    mc, sim = (choose(task, None, {}).settings for task in ("mc", "sim"))
     assert (mc.model, mc.markers, mc.max_length, mc.max_grad_norm) == ("roberta-large", "<e> </e>", 200, 1.0)
     assert (mc.lr, mc.batch_size, mc.warmup, mc.epochs) == (1e-5, 16, 0.1, 3)
     assert (sim.model, sim.max_length, sim.lr, sim.schedule, sim.warmup) == (
@@ -61,14 +60,14 @@ def test_the_paper_recipes_hold_the_papers_settings():
 
 def test_a_flag_beats_a_recipe_file_which_beats_its_base(tmp_path):
     (tmp_path / "mine.toml").write_text('base = "fast"\nepochs = 7\nlr = 0.5')
-    found = choose_settings("sim", tmp_path / "mine.toml", {"lr": 0.25, "seed": None})
+    found = choose("sim", tmp_path / "mine.toml", {"lr": 0.25, "seed": None}).settings
     assert (found.head, found.epochs, found.lr) == ("bi", 7, 0.25)
-    assert not hasattr(complete(choose_settings("sim", "fast", {"head": "cross"})), "features")
-    assert choose_settings("mc", "fast", {"train_layers": "none"}).train_layers is None
+    assert not hasattr(choose("sim", "fast", {"head": "cross"}).settings, "features")
+    assert choose("mc", "fast", {"train_layers": "none"}).settings.train_layers is None
 
 
 def test_the_learning_rate_follows_transformers_schedule():
-    schedule = Schedule(choose_settings("mc", None, {}), rows=200)
+    schedule = Schedule(choose("mc", None, {}).settings, rows=200)
     optimizer = torch.optim.SGD([torch.zeros(1)], lr=1)
     reference = transformers.get_linear_schedule_with_warmup(optimizer, 4, 39).lr_lambdas[0]
     assert [schedule.lr_factor(step) for step in range(39)] == pytest.approx([reference(step) for step in range(39)])
@@ -121,10 +120,10 @@ def test_a_tenth_is_held_out_and_its_translations_are_not_trained_on(tmp_path):
     rows = [question(article=f"article {n}") for n in range(100)]
     translated = [row | {"article": row["article"] + "!", "source_hash": article_hash(row["article"])} for row in rows]
     files = [save(tmp_path / "a.jsonl", rows), save(tmp_path / "b.jsonl", translated)]
-    corpus = read_corpus(choose_settings("mc", None, {}), Sources(files))
+    corpus = read_corpus(choose("mc", None, {}).settings, Sources(files))
     assert (len(corpus.train), len(corpus.dev)) == (180, 10)
     assert not {q.article.rstrip("!") for q in corpus.train} & {q.article for q in corpus.dev}
-    assert len(read_corpus(choose_settings("mc", None, {"limit": 50}), Sources(files)).train) == 90
+    assert len(read_corpus(choose("mc", None, {"limit": 50}).settings, Sources(files)).train) == 100
 
 
 @pytest.mark.parametrize("keep", ["best", "last"])
@@ -151,6 +150,7 @@ def test_a_moved_run_predicts_exactly_what_it_did_in_training(runs, tmp_path, he
         "dev_predictions.csv",
         "dev_gold.csv",
         "losses.csv",
+        "trained_rows.json",
     }
 
 
@@ -177,7 +177,7 @@ def test_a_reranking_run_needs_neither_its_source_models_nor_a_network(tiny, tmp
 def test_a_users_scale_is_remembered_and_changes_only_the_units(train, tmp_path):
     rows = [row | {"Overall": (4 - float(row["Overall"])) / 3} for row in rows_of(PAIRS)]
     mine = save(tmp_path / "mine.csv", rows)
-    with pytest.raises(InputError, match=r"row 3: the score 0.666667 is outside.*--scale"):
+    with pytest.raises(InputError, match=r"row 3: the score 0.666667 is outside.*scale"):
         train("refused", train=mine)
     runs = [train("usual"), train("mine", train=mine, scale="0:1")]
     usual, scaled = (
@@ -202,7 +202,7 @@ def test_the_command_shows_scores_and_warnings_and_no_library_logs(cli, tiny, tm
                "--epochs", 1, "--markers", "none", "--set", "warmup=0.5")  # fmt: skip
     assert done.status == 0
     assert "Dev accuracy" in done.out and "kept" in done.out
-    assert "near chance" in done.err and "overlap" in done.err
+    assert "near chance" in done.err and "training score" in done.err
     assert all(line.startswith(("Warning", "Training", "Epoch", "Saved", "At this")) for line in done.err.splitlines())
     record = json.loads((tmp_path / "run" / "run.json").read_text())
     assert (record["format_version"], record["settings"]["warmup"], record["data"]["train"]["rows"]) == (
@@ -221,7 +221,7 @@ def test_warnings_about_the_cosine_loss_and_english_only_models(train, capsys, t
         (untagged, "bert", True),
         (PAIRS, "M-BERT", False),
     ):
-        read_corpus(choose_settings("sim", None, {"model": model}), Sources([path]))
+        read_corpus(choose("sim", None, {"model": model}).settings, Sources([path]))
         assert ("English-only" in capsys.readouterr().err) == warned
 
 
