@@ -55,6 +55,7 @@ def warm_up() -> None:
     """Load now what reading would load on first use, so that a model's calls open no file."""
     import difflib  # noqa: F401
 
+    import ftfy.badness  # noqa: F401
     import pandas
 
     from semtasks.data.records import segmenting  # noqa: F401

@@ -8,16 +8,18 @@ from semtasks import registry
 from semtasks.data.records import Pair, Place, Question, Record, rows_listing
 from semtasks.data.records.languages import same_language
 
-# UTF-8 that was decoded as Latin-1 or Windows-1252: a lead byte's letter, then what follows it in UTF-8.
-_TRAIL = "\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ"
-_GARBLED = re.compile(f"[ÂÃÄÅÐÑØÙ][{_TRAIL}]|[â-é][{_TRAIL}]{{2}}|Ã1⁄4|\ufffd")
 _NO_ARTICLE = "an empty article"
 _ENGLISH = re.compile("the|of|and|to|is|that|for|with|was|it|on|as|at|by|from|has|have|said|are|be")
 
 
 def is_garbled(text: str) -> bool:
-    # Once could be real: "…MAÇÃ»".
-    return not text.isascii() and len(_GARBLED.findall(text)) > 1
+    """Whether the text was decoded wrongly before it was saved. One sign of that could be real."""
+    if (opening := text[:2000]).isascii():
+        return False
+
+    from ftfy.badness import badness
+
+    return badness(opening) + opening.count("\ufffd") > 1
 
 
 def looks_english(text: str) -> bool:

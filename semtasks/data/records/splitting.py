@@ -12,21 +12,16 @@ _SEED = 42
 
 def article_groups(records: Sequence[Record]) -> list[list[int]]:
     """Positions of the rows that are linked, directly or not, by a shared article."""
-    parent = list(range(len(records)))
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
 
-    def root(position: int) -> int:
-        while parent[position] != position:
-            parent[position] = parent[parent[position]]
-            position = parent[position]
-        return position
-
-    owner: dict[str, int] = {}
-    for position, record in enumerate(records):
-        for key in record.article_keys:
-            parent[root(position)] = root(owner.setdefault(key, position))
+    first: dict[str, int] = {}
+    links = [(at, first.setdefault(key, at)) for at, record in enumerate(records) for key in record.article_keys]
+    ends = [link[0] for link in links], [link[1] for link in links]
+    _, components = connected_components(coo_array(([True] * len(links), ends), (len(records),) * 2), directed=False)
     groups: dict[int, list[int]] = {}
-    for position in range(len(records)):
-        groups.setdefault(root(position), []).append(position)
+    for position, component in enumerate(components):
+        groups.setdefault(component, []).append(position)
     return list(groups.values())
 
 
