@@ -10,7 +10,6 @@ Pairs across languages have their own w, and corrections to a and b. A feature t
 """
 
 import functools
-from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from types import MappingProxyType
@@ -37,6 +36,7 @@ from semtasks.heads import features, first_fit, offsets
 from semtasks.heads.alignment import Alignment
 from semtasks.heads.base import Example, Exported, all_inputs
 from semtasks.heads.features import Rarity
+from semtasks.heads.recent import Recent
 from semtasks.heads.similarity import SimilarityHead, squared_error
 from semtasks.run.settings import PairSettings
 
@@ -129,7 +129,7 @@ class BiHead(SimilarityHead[Surface]):
             lambda side: profiler.profile(side, self.settings.text(side))
         )
         self.alignment.writing(Article(_UNRELATED[0]))  # loads the language detector now, not in a model's first call
-        self._recent: OrderedDict[bytes, Tensor] = OrderedDict()
+        self._recent = Recent[Tensor](_REMEMBERED_ARTICLES)
         self._vectors: dict[bytes, Tensor] = {}
         """Of every training article, where the encoder is frozen."""
         return self.source.model(transformers.AutoModel, self.configuration)[0]
@@ -259,16 +259,12 @@ class BiHead(SimilarityHead[Surface]):
 
     def _remembered(self, inputs: Sequence[Tokens], batch_size: int, tick: Tick) -> Tensor:
         """`_pooled`, once for each distinct article."""
-        keys = [tokens.key for tokens in inputs]
-        fresh = {key: tokens for key, tokens in zip(keys, inputs, strict=True) if key not in self._recent}
-        sizes = [len(tokens.ids) for tokens in fresh.values()]
-        found = self.encoder.in_batches(list(fresh.values()), sizes, self._pooled, batch_size, tick)
-        tick(len(inputs) - len(fresh))
-        self._recent.update(zip(fresh, found, strict=True))
-        vectors = torch.stack([self._recent[key] for key in keys])
-        while len(self._recent) > _REMEMBERED_ARTICLES:
-            self._recent.popitem(last=False)
-        return vectors.to(self.encoder.device)
+
+        def pooled(fresh: list[Tokens]) -> Iterable[Tensor]:
+            return self.encoder.in_batches(fresh, [len(tokens.ids) for tokens in fresh], self._pooled, batch_size, tick)
+
+        vectors = self._recent.results([tokens.key for tokens in inputs], inputs, pooled, tick)
+        return torch.stack(vectors).to(self.encoder.device)
 
     def _of_pairs(self, examples: Sequence[Example[Surface]], batch_size: int, tick: Tick) -> Tensor:
         return self._remembered(all_inputs(examples), 2 * batch_size, lambda articles: tick(articles / 2))

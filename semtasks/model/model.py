@@ -2,9 +2,9 @@
 
 import hashlib
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, cast
 
@@ -21,6 +21,7 @@ from semtasks.encoders.processes import Processes
 from semtasks.errors import InputError, SemtasksError
 from semtasks.evaluation.predictions import Prediction, prediction_table
 from semtasks.heads.alignment import Alignment
+from semtasks.heads.recent import Recent
 from semtasks.host import undisturbed
 from semtasks.model.members import BATCH_SIZE, Member
 from semtasks.model.row_checks import Ties, warn_about
@@ -52,7 +53,7 @@ class Model:
         self.members, self._batch_size = members, batch_size
         self._device, self._precision, self._processes = device, precision, processes
         # A repeated row gets the very same prediction, not one that differs in its last digits.
-        self._known: OrderedDict[bytes, np.ndarray] = OrderedDict()
+        self._recent = Recent[np.ndarray](_REMEMBERED_ROWS)
         self._lock = threading.RLock()
 
     def __repr__(self) -> str:
@@ -232,7 +233,8 @@ class Model:
         from semtasks.encoders.batching import windows
 
         ties = Ties()
-        with console.Meter(title, total * len(self._scorers), "rows") as meter:
+        self.load()
+        with console.Meter(title, total, "rows") as meter:
             for window in windows(records):
                 with self._lock:
                     predictions = self._window(window, meter.advance)
@@ -241,28 +243,25 @@ class Model:
         ties.warn()
 
     def _window(self, records: list[Record], tick: Callable[[float], None]) -> list[Prediction]:
-        """An ensemble averages its members' probabilities or scores. A pair that lacks an article has none."""
-        keys = [self._key(record) for record in records]
-        fresh = {key: record for key, record in zip(keys, records, strict=True) if key and key not in self._known}
-        if fresh:
-            outputs = [scorer(list(fresh.values()), self._batch_size, tick) for scorer in self._scorers]
-            for (key, record), rows in zip(fresh.items(), zip(*outputs, strict=True), strict=True):
-                if not np.isfinite(rows).all():
-                    raise SemtasksError(
-                        f"{record.place}: the model's output is NaN, so its weights are damaged or training "
-                        "diverged; train again with a lower `lr`"
-                    )
-                self._known[key] = np.mean(rows, axis=0)
-        tick((len(records) - len(fresh)) * len(self._scorers))
-        predictions = [
-            Prediction.of(record, self._known[key]) if key else Prediction.missing(self.scale)
-            for key, record in zip(keys, records, strict=True)
+        """A pair that lacks an article has no prediction."""
+        whole = [all(member.settings.can_score(record) for member in self.members) for record in records]
+        rows = list(compress(records, whole))
+        keys = [hashlib.blake2b(repr(row.inputs).encode(), digest_size=16).digest() for row in rows]
+        tick(len(records) - len(rows))
+        outputs = iter(self._recent.results(keys, rows, lambda fresh: self._outputs(fresh, tick), tick))
+        return [
+            Prediction.of(record, next(outputs)) if scored else Prediction.missing(self.scale)
+            for record, scored in zip(records, whole, strict=True)
         ]
-        while len(self._known) > _REMEMBERED_ROWS:
-            self._known.popitem(last=False)
-        return predictions
 
-    def _key(self, record: Record) -> bytes | None:
-        if not all(member.settings.can_score(record) for member in self.members):
-            return None
-        return hashlib.blake2b(repr(record.inputs).encode(), digest_size=16).digest()
+    def _outputs(self, records: list[Record], tick: Callable[[float], None]) -> Iterator[np.ndarray]:
+        """An ensemble averages its members' probabilities or scores."""
+        scorers = self._scorers
+        outputs = [scorer(records, self._batch_size, lambda rows: tick(rows / len(scorers))) for scorer in scorers]
+        for record, *rows in zip(records, *outputs, strict=True):
+            if not np.isfinite(rows).all():
+                raise SemtasksError(
+                    f"{record.place}: the model's output is NaN, so its weights are damaged or training diverged; "
+                    "train again with a lower `lr`"
+                )
+            yield np.mean(rows, axis=0)
