@@ -50,7 +50,11 @@ def write(head: Head, folder: Path) -> Exported:
         wanted = cast(BiHead, head).embed([cast(Pair, record).first for record in records], 32, lambda _: None).numpy()
     else:
         wanted = np.stack(head.predict(records, 32, lambda _: None))
-    with TemporaryDirectory() as stock, quiet(), warnings.catch_warnings(action="ignore"):
+    with TemporaryDirectory() as stock, quiet(), warnings.catch_warnings():
+        # What these warn of is ruled out below, where the graph is run on other shapes.
+        warnings.filterwarnings("ignore", category=torch.jit.TracerWarning)
+        warnings.filterwarnings("ignore", "Exporting aten::index operator")
+        warnings.filterwarnings("ignore", "You are using the legacy TorchScript|The feature will be removed")
         exported, model = head.export(Path(stock)), cast(nn.Module, head.encoder.model)
         if pooling:
             from sentence_transformers import SentenceTransformer
@@ -73,7 +77,7 @@ def write(head: Head, folder: Path) -> Exported:
                 input_names=list(example),
                 output_names=[exported.gives],
                 dynamic_axes=shapes,
-                dynamo=False,
+                dynamo=False,  # deprecated, so the `export` extra bounds torch
             )
             found = onnxruntime.InferenceSession(folder / "model.onnx").run(None, checked)[0]
         except Exception as error:  # the exporter and the runtime share no class of exception
