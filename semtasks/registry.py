@@ -14,6 +14,8 @@ class ModelInfo:
     """'masked LM' can score cloze questions untrained, 'sentence encoder' pairs; 'encoder' needs training."""
     bertscore_layer: int | None = None
     """The layer that the bert-score package reads, where it lists the model."""
+    terms: str = ""
+    """What passes to a run beyond a permissive licence."""
 
     @property
     def encodes_sentences(self) -> bool:
@@ -21,6 +23,7 @@ class ModelInfo:
 
 
 _LM, _SENTENCE, _ST = "masked LM", "sentence encoder", "sentence-transformers/"
+_GEMMA = "This folder holds a copy of Granite 311M's tokenizer, which is under the Gemma Terms of Use, not Apache 2.0."
 _MODELS = (
     ModelInfo("roberta-base", "FacebookAI/roberta-base", 125, 1, 512, _LM, 10),
     ModelInfo("roberta-large", "FacebookAI/roberta-large", 355, 1, 512, _LM, 17),
@@ -41,7 +44,15 @@ _MODELS = (
     ModelInfo("labse", _ST + "LaBSE", 471, 109, 512, _SENTENCE),
     ModelInfo("granite-multilingual", "ibm-granite/granite-embedding-107m-multilingual", 107, 12, 512, _SENTENCE),
     ModelInfo("granite-r2", "ibm-granite/granite-embedding-97m-multilingual-r2", 97, 200, 32768, _SENTENCE),
-    ModelInfo("granite-r2-311m", "ibm-granite/granite-embedding-311m-multilingual-r2", 311, 200, 32768, _SENTENCE),
+    ModelInfo(
+        "granite-r2-311m",
+        "ibm-granite/granite-embedding-311m-multilingual-r2",
+        311,
+        200,
+        32768,
+        _SENTENCE,
+        terms=_GEMMA,
+    ),
 )
 
 

@@ -27,6 +27,7 @@ def model_card(record: RunRecord) -> str:
         "",
         f"{_code(settings.model)} with the {settings.head} head, fine-tuned on {record.device} in {record.precision}.",
         *([f"The model's revision was {_code(record.model_revision)}."] if record.model_revision else []),
+        *filter(None, [record.terms]),
         "",
         "    semtasks predict DATA --model THIS_FOLDER --out predictions.csv",
         "",

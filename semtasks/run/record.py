@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, JsonValue, SerializeAsAny, ValidationError
 
+from semtasks import registry
 from semtasks.data.writing import write_text
 from semtasks.errors import InputError, first_line, first_problem
 from semtasks.run.settings import PairSettings, QuestionSettings
@@ -49,6 +50,8 @@ class RunRecord(BaseModel):
     limit_first: bool = True
     """Whether the dev rows were held out from the first `limit` rows, as they were in a record that does not say."""
     versions: dict[str, str]
+    pretrained: str | None = None
+    """Where it continues from another run, the model that the first of them began from."""
     model_revision: str | None = None
     """Of the model that training began from: its commit on the hub, or the SHA-256 of its folder's weights."""
     device: str
@@ -61,6 +64,15 @@ class RunRecord(BaseModel):
     epochs: list[EpochScores] = []
     kept_epoch: int | None = None
     checksums: dict[str, str] = {}
+
+    @property
+    def origin(self) -> str:
+        return self.pretrained or self.settings.model
+
+    @property
+    def terms(self) -> str:
+        """The licence terms that it takes over from its pretrained model, where they are known and restrict it."""
+        return known.terms if (known := registry.lookup(self.origin)) else ""
 
     @property
     def kept(self) -> EpochScores:

@@ -72,6 +72,7 @@ def train(
         data=corpus.used(),
         limit_first=bool(earlier and earlier.limit_first),
         versions={"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
+        pretrained=parent.record().origin if (parent := RunFolder.named(settings.model)) else None,
         model_revision=revision,
         device=runtime.where,
         precision=runtime.precision,
