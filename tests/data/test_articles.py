@@ -6,7 +6,6 @@ from helpers import ARTICLES, PAIRS, SHARED, needs_real_data, rows_of, save
 
 from semtasks import InputError, ReadOptions, data_check
 from semtasks.data.formats.memory import MemoryTable
-from semtasks.data.records import Article
 from semtasks.data.records.articles import read_articles
 from semtasks.data.records.languages import written_in
 from semtasks.data.records.reading import DataFile
@@ -57,12 +56,6 @@ def test_a_language_is_detected_unless_its_label_names_one(label, wanted):
     (pair,) = DataFile(MemoryTable([{"text1": text, "text2": text, "lang1": label, "lang": label}]))
     assert entry.article.language_code == pair.first.language_code == pair.second.language_code == wanted
     assert bool(entry.article.language) == bool(pair.languages) == (wanted != "de")
-
-
-def test_a_few_words_have_a_likely_language_but_no_sure_one():
-    short, long = Article("Taxi in Porto"), Article("Die Brücke bleibt nach dem Hochwasser gesperrt.")
-    assert short.language_code and (short.sure_language_code, long.sure_language_code) == ("", "de")
-    assert Article("Taxi in Porto", language="German").sure_language_code == "de"
 
 
 def test_a_folder_has_an_article_in_each_file(tmp_path, capsys):

@@ -4,11 +4,11 @@ import hashlib
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from semtasks.data.records.languages import code, detect
+from semtasks.data.records.languages import code, detect, of_both
 from semtasks.errors import InputError, quote
 
 Task = Literal["mc", "sim"]
@@ -30,6 +30,7 @@ class Place:
     file: str = ""
     """The file or folder that the user named."""
     row: int = 0
+    """0 for a whole file."""
     member: str = ""
     """In a folder, the path from it to the file."""
     part: int = 0
@@ -37,7 +38,13 @@ class Place:
 
     def __str__(self) -> str:
         path = Path(self.file, self.member) if self.member else self.file
-        return f"{path}, row {self.row}" + (f", question {self.part}" if self.part else "")
+        return f"{path}" + f", row {self.row}" * bool(self.row) + f", question {self.part}" * bool(self.part)
+
+    def within(self, folder: str) -> "Place":
+        """The same place, told from a folder that the file lies in."""
+        if not folder or self.member:
+            return self
+        return replace(self, file=folder, member=Path(self.file).relative_to(folder).as_posix())
 
     def error(self, cause: str) -> InputError:
         return InputError(f"{self}: {cause}")
@@ -47,10 +54,12 @@ def rows_listing(places: Sequence[Place], total: int = 0) -> str:
     """'rows 2, 5 and 9 more', where `places` are the first of `total`."""
     names = [
         f"{place.row}{f' of {place.member}' * bool(place.member)}{f' (question {place.part})' * bool(place.part)}"
+        if place.row
+        else place.member or Path(place.file).name
         for place in places[:12]
     ]
     more = max(total, len(places)) - len(names)
-    return f"rows {', '.join(names)}" + (f" and {more:,} more" if more else "")
+    return "rows " * any(place.row for place in places[:1]) + ", ".join(names) + (f" and {more:,} more" if more else "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,6 +130,11 @@ class Pair:
     @property
     def inputs(self) -> tuple[str, ...]:
         return tuple(value for side in (self.first, self.second) for value in (side.title, side.text, side.language))
+
+    @property
+    def language_codes(self) -> tuple[str, str]:
+        """As given, or else as detected. Each article's text is evidence for the other's language too."""
+        return of_both((self.first.language, self.second.language), (self.first.whole, self.second.whole))
 
     @property
     def languages(self) -> str:

@@ -1,9 +1,11 @@
 """Which language a label means, be it a code (de, deu, ger), a name (German) or a regional tag (pt-BR)."""
 
 import functools
+import itertools
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 
 _OPENING = 500
 _SURE = 6  # four headlines in five have this lead, and under 1% of those are wrong
@@ -89,24 +91,33 @@ def of_pair(label: str) -> tuple[str, str, bool]:
 
 def detect(text: str, *, sure: bool = False) -> str:
     """The language that a text seems to be in. With `sure`, none where another is nearly as likely."""
-    language, lead = _detected(text[:_OPENING])
-    return "" if sure and lead < _SURE else language
+    ranked = list(itertools.islice(_likelihoods(text[:_OPENING]).items(), 2))
+    return "" if not ranked or (sure and ranked[0][1] - ranked[1][1] < _SURE) else ranked[0][0]
 
 
-@functools.lru_cache(maxsize=4096)
-def _detected(opening: str) -> tuple[str, float]:
-    """The likeliest language, and its lead in log-likelihood over the next."""
+def of_both(labels: Sequence[str], texts: Sequence[str]) -> tuple[str, str]:
+    """Two texts' languages. Where one is unsure they are in the same, unless two explain them clearly better."""
+    sides = list(zip(map(code, labels), texts, strict=True))
+    first, second = (given or detect(text) for given, text in sides)
+    if first == second or not (first and second) or all(given or detect(text, sure=True) for given, text in sides):
+        return first, second
+    one, other = ({given: 0.0} if given else _likelihoods(text[:_OPENING]) for given, text in sides)
+    both = {name: one[name] + other[name] for name in sorted(one.keys() & other.keys())}
+    shared = max(both, key=both.__getitem__, default="")
+    return (shared, shared) if shared and one[first] + other[second] - both[shared] < _SURE else (first, second)
+
+
+@functools.lru_cache(maxsize=512)
+def _likelihoods(opening: str) -> dict[str, float]:
+    """Each language's log-likelihood, the highest first."""
     import py3langid
     from langcodes.data_dicts import MACROLANGUAGES
 
-    if not any(map(str.isalpha, opening)):
-        return "", 0
-    # It takes short Mandarin for Wu, so a variety without a two-letter code counts as its language.
-    ranked = (
-        (MACROLANGUAGES.get(name, name) if len(name) > 2 else name, score) for name, score in py3langid.rank(opening)
-    )
-    best, top = next(ranked)
-    return code(best), top - next(score for name, score in ranked if name != best)
+    found: dict[str, float] = {}
+    for name, score in py3langid.rank(opening) if any(map(str.isalpha, opening)) else ():
+        # It takes short Mandarin for Wu, so a variety without a two-letter code counts as its language.
+        found.setdefault(code(MACROLANGUAGES.get(name, name) if len(name) > 2 else name), score)
+    return found
 
 
 def written_in(text: str) -> str:
