@@ -17,7 +17,7 @@ def device_name(setup: Setup) -> str:
     from semtasks.encoders.runtime import Runtime, choose_device
 
     with joined() as processes:
-        return Runtime.for_training(choose_device(setup.device), setup.precision, processes, release_1=False).where
+        return Runtime.for_training(choose_device(setup.device), setup.precision, processes).where
 
 
 def execute(tables: Sequence[Table], order: Sequence[Cell], setup: Setup, folder: Path) -> int:

@@ -40,7 +40,7 @@ def score(cell: Cell, table: Table) -> None:
     if cell.epoch and cell.gold:
         gold = _gold(cell.gold)
         found = [_after_epoch(jobs[0], cell.epoch, gold) for jobs in cell.seeds]
-        filled = [Prediction.missing(Scale()) for record in gold if table.task == "sim" and not all(record.texts)]
+        filled = [Prediction.missing(Scale()) for record in gold if not cell.jobs[0].settings.can_score(record)]
     else:
         seeds = [_rows(jobs, cell, table.task) for jobs in cell.seeds]
         found = [_pooled(rows, table.task) for rows in seeds]

@@ -51,6 +51,22 @@ def test_compare_leaves_out_the_rows_that_either_run_trained_on(cli, runs, tiny,
     assert found["p"] < 0.05 and found["better"] is None
 
 
+def test_a_pair_that_lacks_an_article_scores_the_same_by_every_way(tiny, tmp_path):
+    rows = rows_of(PAIRS_DEV)
+    gold = save(tmp_path / "g.csv", [rows[0] | {"text2": "", "title2": ""}, *rows[1:]])
+    semtasks.sweep(train=PAIRS, dev=gold, out=tmp_path / "s", model=tiny(), epochs=1, max_length=32)
+    (cell,) = rows_of(tmp_path / "s/tables.csv")
+    run = tmp_path / "s" / cell["run"]
+    file = semtasks.predict(gold, model=run, out=tmp_path / "p.csv")
+    values = [2.5, *(float(row["Overall"]) for row in rows_of(file)[1:])]
+    expected = pytest.approx(stats.pearsonr([float(row["Overall"]) for row in rows], values).statistic, abs=1e-4)
+    for found in (semtasks.evaluate(gold, model=run), semtasks.evaluate(gold, predictions=file)):
+        assert (found.score, found.filled, found.filled_with) == (expected, 1, 2.5)
+    compared = semtasks.compare(gold, run, file)
+    assert (compared.a, compared.b, compared.filled) == (expected, expected, 1)
+    assert (float(cell["ours"]), cell["filled"]) == (expected, "1")
+
+
 def pairs(path, values, **extra):
     return save(path, [{"pair_id": f"{n}_1", "Overall": value, **extra} for n, value in enumerate(values)])
 

@@ -158,6 +158,15 @@ def test_no_run_is_scored_on_a_row_that_any_has_trained_on(tiny, runs, tmp_path)
         assert (float(cell["ours"]), cell["left_out"]) == (pytest.approx(clean, abs=1e-4), "6")
 
 
+def test_limit_gives_the_same_run_alone_and_in_a_sweep(tiny, tmp_path):
+    how = {"train": PAIRS, "model": tiny(), "epochs": 1, "max_length": 32, "limit": 10}
+    semtasks.train_sim(out=tmp_path / "alone", **how)
+    semtasks.sweep(out=tmp_path / "swept", **how)
+    alone, swept = semtasks.runs(tmp_path)
+    assert (alone["data"], alone["score"]) == (swept["data"], swept["score"])
+    assert alone["data"]["train"]["rows"] == 10
+
+
 def test_a_value_reads_the_same_in_the_terminal_and_on_a_page(cli, tiny, tmp_path):
     values = ["<e> </e>", "$ /$", "*a* _b_", "`[c](d) &lt;|"]
     flags = ["--model", tiny(), "--epochs", 1, "--limit", 2, "--max-length", 48]
