@@ -103,7 +103,7 @@ class Datasets:
                 options = ReadOptions(texts=self._fetched(spec.texts), duplicates="first")
             if spec.labels:
                 questions = list(DataFile(path))
-                labels = PredictionsFile(self._fetched(spec.labels), options, "mc").match(questions)
+                labels = PredictionsFile(self._fetched(spec.labels), options, "mc").match(questions, "0-based")
                 labelled: list[Record] = [
                     replace(r, label=int(p.value)) for r, p in zip(questions, labels, strict=True)
                 ]
@@ -129,7 +129,8 @@ def _wait_for_writer() -> None:
 
 def _row(record: Record) -> dict[str, object]:
     if isinstance(record, Question):
-        return {name: getattr(record, name) for name in ("id", "article", "question", "options", "label")}
+        options = {f"option_{at}": option for at, option in enumerate(record.options)}  # so labels count from 0
+        return {name: getattr(record, name) for name in ("id", "article", "question", "label")} | options
     row: dict[str, object] = {"pair_id": record.id, "Overall": record.label}
     for side, article in (("1", record.first), ("2", record.second)):
         row |= {f"lang{side}": article.language, f"title{side}": article.title, f"text{side}": article.text}

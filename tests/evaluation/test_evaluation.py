@@ -69,7 +69,7 @@ def test_hints(tmp_path, cli, values, hint):
 
 def test_unlabelled_gold_points_to_predict(tmp_path):
     gold = save(tmp_path / "g.jsonl", [question(label=None)])
-    with pytest.raises(InputError, match="semtasks predict"):
+    with pytest.raises(InputError, match="use predict for unlabelled data"):
         semtasks.evaluate(gold, predictions=labels(tmp_path / "p.csv", [0]))
 
 
