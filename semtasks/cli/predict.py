@@ -16,6 +16,9 @@ def predict(
         list[str] | None, Option(metavar="RUN", help=f"{flags.MODEL_HELP} For pairs, news by default.")
     ] = None,
     out: flags.OutFile,
+    explain: Annotated[
+        bool, Option("--explain", help="For pairs, add what each shares and differs in, and its closest sentences.")
+    ] = False,
     precision: flags.Precision = "auto",
     head: flags.HeadName = None,
     max_length: flags.MaxLength = None,
@@ -29,6 +32,7 @@ def predict(
         data,
         model=model or None,
         out=out,
+        explain=explain,
         precision=precision,
         head=head,
         max_length=max_length,

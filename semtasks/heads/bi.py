@@ -71,7 +71,7 @@ class BiSettings(PairSettings):
         return super().fitted_with() | {"rarity": self.rarity, "alignment": self.alignment}
 
 
-class Surface(NamedTuple):
+class PairDetail(NamedTuple):
     """What is known of a pair without the encoder."""
 
     complete: bool
@@ -82,7 +82,14 @@ class Surface(NamedTuple):
     features: np.ndarray = np.full(2 * len(features.NAMES), np.nan)
 
 
-class BiHead(SimilarityHead[Surface]):
+class Evidence(NamedTuple):
+    parts: list[float]
+    """Of z: from the cosine, from the word features, and the rest."""
+    shared: list[str]
+    differing: list[str]
+
+
+class BiHead(SimilarityHead[PairDetail]):
     settings_type = BiSettings
     settings: BiSettings
     untrained = MappingProxyType({})
@@ -111,7 +118,7 @@ class BiHead(SimilarityHead[Surface]):
                 "trained; minilm-multilingual is one"
             )
         self.pooling.requires_grad_(not self.keeps_vectors)
-        # The columns are those of `_evidence`. The slope suits the sentence-transformers models' cosines.
+        # The columns are those of `_columns`. The slope suits the sentence-transformers models' cosines.
         topics = self.pooling.size if self.settings.topics else 0
         languages = offsets.COUNT * self.settings.language_offsets
         weights = torch.zeros(1 + len(ASPECTS), 4 + 2 * len(features.NAMES) + topics + languages)
@@ -167,22 +174,22 @@ class BiHead(SimilarityHead[Surface]):
         encoded = self.vocabulary.encode(texts, None if tail else room)
         return [self.vocabulary.join(head_and_tail(ids, room, tail)) for ids in encoded]
 
-    def encode(self, records: Sequence[Pair]) -> list[Example[Surface]]:
+    def encode(self, records: Sequence[Pair]) -> list[Example[PairDetail]]:
         inputs = self._inputs(article for record in records for article in (record.first, record.second))
         return [
-            Example(inputs[2 * at : 2 * at + 2], self.target(record), self._surface(record))
+            Example(inputs[2 * at : 2 * at + 2], self.target(record), self._detail(record))
             for at, record in enumerate(records)
         ]
 
-    def _surface(self, record: Pair) -> Surface:
+    def _detail(self, record: Pair) -> PairDetail:
         complete = self.settings.can_score(record)
         kept = self.alignment.between(*map(self.alignment.writing, (record.first, record.second)))
         language = offsets.place(record) if complete and self.settings.language_offsets else offsets.NONE
         if not (complete and self.settings.features):
-            return Surface(complete, kept, language)
+            return PairDetail(complete, kept, language)
         first, second = map(self._profile, (record.first, record.second))
         across, shared = features.crosses_languages(first, second), features.compare(first, second).ravel()
-        return Surface(True, kept, language, across, shared)
+        return PairDetail(True, kept, language, across, shared)
 
     def _pooled(self, inputs: Sequence[Tokens]) -> Tensor:
         return self.pooling(self.encoder, inputs)
@@ -201,12 +208,12 @@ class BiHead(SimilarityHead[Surface]):
             return torch.zeros(0, self.pooling.size)
         return self._compared(self._remembered(self._inputs(articles, opening), batch_size, tick)).cpu()
 
-    def _evidence(self, vectors: Tensor, examples: Sequence[Example[Surface]]) -> Tensor:
+    def _columns_of(self, vectors: Tensor, examples: Sequence[Example[PairDetail]]) -> Tensor:
         """[2 * pairs, hidden] to [pairs, columns]."""
         return self._columns(self._compared(vectors), [example.detail for example in examples])
 
-    def _columns(self, compared: Tensor, surfaces: Sequence[Surface]) -> Tensor:
-        complete, kept, language, across, found = map(self.floats, zip(*surfaces, strict=True))
+    def _columns(self, compared: Tensor, details: Sequence[PairDetail]) -> Tensor:
+        complete, kept, language, across, found = map(self.floats, zip(*details, strict=True))
         first, second = compared.unflatten(0, (-1, 2)).unbind(1)
         cosines = ((first * second).sum(1) / kept - 0.5) * complete
         columns = [torch.stack([cosines, torch.ones_like(cosines), cosines * across, across], 1)]
@@ -217,15 +224,25 @@ class BiHead(SimilarityHead[Surface]):
             columns.append(offsets.columns(language, self.own["languages"]))
         return torch.cat(columns, 1)
 
-    def _scores(self, evidence: Tensor) -> Tensor:
+    def _scores(self, columns: Tensor) -> Tensor:
         # A little beyond 1 and 4, so that both can be reached.
-        return 2.5 - 1.6 * torch.tanh(evidence @ self.own["weights"][: self.width].T / 2)
+        return 2.5 - 1.6 * torch.tanh(columns @ self.own["weights"][: self.width].T / 2)
 
     @torch.no_grad()
     def score_embedded(self, records: Sequence[Pair], vectors: np.ndarray) -> np.ndarray:
         """Overall on the task's scale, from what `embed` gave for both articles: [pairs, 2, size]."""
-        evidence = self._columns(self.floats(vectors).flatten(0, 1), [self._surface(record) for record in records])
-        return self._scores(evidence)[:, 0].cpu().numpy()
+        columns = self._columns(self.floats(vectors).flatten(0, 1), [self._detail(record) for record in records])
+        return self._scores(columns)[:, 0].cpu().numpy()
+
+    @torch.no_grad()
+    def evidence(self, record: Pair) -> Evidence:
+        (example,), end = self.encode([record]), 4 + 2 * len(features.NAMES)
+        columns = self._columns_of(self._of_pairs([example], 1, lambda _: None), [example])[0]
+        terms = columns * self.own["weights"][0]
+        meaning, words = float(terms[0] + terms[2]), float(terms[4:end].sum())
+        parts, sides = [meaning, words, float(terms.sum()) - meaning - words], (record.first, record.second)
+        profiles, texts = list(map(self._profile, sides)), list(map(self.settings.text, sides))
+        return Evidence(parts, *features.terms(profiles, texts, example.detail.features.reshape(2, -1)))
 
     @property
     def slope_and_bias(self) -> tuple[float, float]:
@@ -244,11 +261,11 @@ class BiHead(SimilarityHead[Surface]):
     def keeps_vectors(self) -> bool:
         return self.settings.train_layers == 0
 
-    def outputs(self, examples: Sequence[Example[Surface]]) -> Tensor:
+    def outputs(self, examples: Sequence[Example[PairDetail]]) -> Tensor:
         inputs = all_inputs(examples)
         known = [self._vectors[t.key] for t in inputs if t.key in self._vectors] if self.keeps_vectors else []
         vectors = torch.stack(known).to(self.encoder.device) if len(known) == len(inputs) else self._pooled(inputs)
-        return self._scores(self._evidence(vectors, examples))
+        return self._scores(self._columns_of(vectors, examples))
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -266,16 +283,16 @@ class BiHead(SimilarityHead[Surface]):
         vectors = self._recent.results([tokens.key for tokens in inputs], inputs, pooled, tick)
         return torch.stack(vectors).to(self.encoder.device)
 
-    def _of_pairs(self, examples: Sequence[Example[Surface]], batch_size: int, tick: Tick) -> Tensor:
+    def _of_pairs(self, examples: Sequence[Example[PairDetail]], batch_size: int, tick: Tick) -> Tensor:
         return self._remembered(all_inputs(examples), 2 * batch_size, lambda articles: tick(articles / 2))
 
     @torch.no_grad()
     def predict(self, records: Sequence[Pair], batch_size: int, tick: Tick) -> list[np.ndarray]:
         examples = self.encode(records)
-        outputs = self._scores(self._evidence(self._of_pairs(examples, batch_size, tick), examples))
+        outputs = self._scores(self._columns_of(self._of_pairs(examples, batch_size, tick), examples))
         return [self.decode(record, row) for record, row in zip(records, outputs.cpu(), strict=True)]
 
-    def fit(self, examples: Sequence[Example[Surface]]) -> None:
+    def fit(self, examples: Sequence[Example[PairDetail]]) -> None:
         super().fit(examples)
         settings = self.settings
         if self.keeps_vectors:
@@ -285,8 +302,8 @@ class BiHead(SimilarityHead[Surface]):
                     self._vectors.update(zip((tokens.key for tokens in all_inputs(window)), vectors, strict=True))
         if not self.has_first_fit:
             return
-        surfaces = [example.detail for example in examples]
-        within, across = ([at for at, pair in enumerate(surfaces) if pair.across == kind] for kind in (False, True))
+        details = [example.detail for example in examples]
+        within, across = ([at for at, pair in enumerate(details) if pair.across == kind] for kind in (False, True))
         chosen = first_fit.spread(within, settings.first_fit) + first_fit.spread(across, settings.first_fit // 3)
         sample = [examples[at] for at in chosen]
         if self.keeps_vectors:
@@ -295,15 +312,15 @@ class BiHead(SimilarityHead[Surface]):
             with console.Meter("Fitting the last layer", len(sample), "pairs") as meter:
                 vectors = self._of_pairs(sample, 32, meter.advance)
         if settings.features:
-            self.own["means"].copy_(self.floats([pair.features for pair in surfaces]).nanmean(0).nan_to_num())
+            self.own["means"].copy_(self.floats([pair.features for pair in details]).nanmean(0).nan_to_num())
         if settings.centre:
             self.own["centre"].copy_(normalize(vectors).mean(0))
         if settings.language_offsets:
-            self.own["languages"].copy_(self.floats(offsets.shares([pair.language for pair in surfaces])))
-        evidence = self._evidence(vectors, sample)
+            self.own["languages"].copy_(self.floats(offsets.shares([pair.language for pair in details])))
+        columns = self._columns_of(vectors, sample)
         targets = self.floats([example.target for example in sample])
 
         def losses() -> Tensor:
-            return squared_error(self._scores(evidence), targets, 1 / self.width) * self.width
+            return squared_error(self._scores(columns), targets, 1 / self.width) * self.width
 
         first_fit.minimise(self.own["weights"], losses, _RIDGE)

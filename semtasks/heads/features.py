@@ -8,7 +8,8 @@ import itertools
 import math
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -31,6 +32,8 @@ NAMES = (
 _ACROSS_LANGUAGES = np.array([name != "phrases" for name in NAMES])
 _ACROSS_SCRIPTS = np.array([name in ("numbers", "dates") for name in NAMES])
 _CHARACTERS = 6000
+_STEM = 5
+_TERMS_SHOWN = 10
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff"
 _WORD = re.compile(f"(?=([{_UNSPACED}]{{2}}))|((?:[^\\W\\d_{_UNSPACED}]|[\u064b-\u065f\u0900-\u0dff])+)")
 _ACCENTS = re.compile("[\u0300-\u036f\u064b-\u065f]")
@@ -55,6 +58,18 @@ class Profile:
 
 def _fold(word: str) -> str:
     return _ACCENTS.sub("", unicodedata.normalize("NFKD", word)) if not word.isascii() else word
+
+
+def _opening(text: str) -> str:
+    return unicodedata.normalize("NFKC", text[:_CHARACTERS])
+
+
+def _words(text: str) -> list[str]:
+    return [pair or word for pair, word in _WORD.findall(text)]
+
+
+def _digits(number: str) -> str:
+    return re.sub(r"\D", "", number)
 
 
 def _bag(terms: list[tuple[str, float]]) -> Bag:
@@ -92,12 +107,12 @@ class Profiler:
         return list(zip((self._known[word][0] for word in words), weights.clip(0, 1).tolist(), strict=True))
 
     def profile(self, article: Article, text: str) -> Profile:
-        start = unicodedata.normalize("NFKC", text[:_CHARACTERS])
-        written = [pair or word for pair, word in _WORD.findall(start)]
+        start = _opening(text)
+        written = _words(start)
         words = self.weigh([word.casefold() for word in written])
         # News puts the story first, so early words weigh more. Five letters stand in for a stem.
-        stems = [(word[:5], weight / math.sqrt(1 + at / 40)) for at, (word, weight) in enumerate(words)]
-        numbers = [re.sub(r"\D", "", found) for found in _NUMBER.findall(start)]
+        stems = [(word[:_STEM], weight / math.sqrt(1 + at / 40)) for at, (word, weight) in enumerate(words)]
+        numbers = list(map(_digits, _NUMBER.findall(start)))
         bags = (
             stems,
             stems[:20],
@@ -135,3 +150,33 @@ def compare(first: Profile, second: Profile) -> np.ndarray:
     # Words that can't be shared are no evidence of another story.
     values[1, ~(_ACROSS_LANGUAGES if first.script == second.script else _ACROSS_SCRIPTS)] = np.nan
     return values
+
+
+def terms(profiles: Sequence[Profile], texts: Sequence[str], values: np.ndarray) -> tuple[list[str], list[str]]:
+    """The words and numbers that both have, and the names and numbers that only one has: as written, heaviest first.
+
+    `values` are what `compare` made of the two. A feature that was no evidence gives no terms.
+    """
+    shared: Bag = defaultdict(float)
+    differing: Bag = defaultdict(float)
+    for name in ("words", "names", "numbers"):
+        at = NAMES.index(name)
+        if np.isnan(values[:, at]).all():
+            continue
+        first, second = (profile.bags[at] for profile in profiles)
+        for term, weight in (first | second).items():
+            if term in first and term in second:
+                shared[term] += first[term] * second[term]
+            elif name != "words":
+                differing[term] += weight * weight
+    written: dict[str, str] = {}
+    openings = list(map(_opening, texts))
+    for word in sorted(itertools.chain(*map(_words, openings)), key=lambda word: not word[0].isupper()):
+        written.setdefault(_fold(word.casefold())[:_STEM], word)
+    for number in itertools.chain(*map(_NUMBER.findall, openings)):
+        written.setdefault(str(int(_digits(number))), number)
+
+    def heaviest(bag: Bag) -> list[str]:
+        return [written[term] for term in sorted(bag, key=bag.__getitem__, reverse=True)[:_TERMS_SHOWN]]
+
+    return heaviest(shared), heaviest({term: weight for term, weight in differing.items() if term not in shared})

@@ -4,7 +4,7 @@ import hashlib
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from itertools import compress
+from itertools import compress, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, cast
 
@@ -23,6 +23,7 @@ from semtasks.evaluation.predictions import Prediction, prediction_table
 from semtasks.heads.alignment import Alignment
 from semtasks.heads.recent import Recent
 from semtasks.host import undisturbed
+from semtasks.model import explaining
 from semtasks.model.members import BATCH_SIZE, Member
 from semtasks.model.row_checks import Ties, warn_about
 
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from semtasks.heads.base import Head
-    from semtasks.heads.bi import BiHead
+    from semtasks.heads.bi import BiHead, Evidence
     from semtasks.model.scorer import Scorer
 
 _REMEMBERED_ROWS = 8192
@@ -173,7 +174,9 @@ class Model:
         """With which the bi head turns a cosine into a score."""
         return self._bi.slope_and_bias
 
-    def predict(self, rows: Rows, *, read: ReadOptions | None = None, progress: bool = False) -> "DataFrame":
+    def predict(
+        self, rows: Rows, *, explain: bool = False, read: ReadOptions | None = None, progress: bool = False
+    ) -> "DataFrame":
         """One prediction for each row, with the columns of `semtasks predict`'s file.
 
         `rows` is a DataFrame, whose index the result keeps, or a list of dicts. Both are named as a file's columns.
@@ -183,13 +186,32 @@ class Model:
         with console.as_library(progress):
             table = MemoryTable(rows)
             records = list(DataFile(table, read).expect(self.task, "this model")) if table else []
-            survey = Survey(records)
-            warn_about(survey, [member.settings for member in self.members])
-            self.load(records)
-            header, found = prediction_table(self.task, survey.most_options, self.stream(records, len(records)))
+            header, found = self.table(records, explain)
             one_each = isinstance(rows, pandas.DataFrame) and len(rows) == len(records)
             frame = pandas.DataFrame(list(found), cast("DataFrame", rows).index if one_each else None, header)
             return frame.astype({"Overall": float}) if self.task == "sim" else frame  # even if every one is missing
+
+    def table(self, records: Iterable[Record], explain: bool) -> tuple[list[str], Iterable[dict[str, object]]]:
+        """The header and rows of the predictions. `records` are gone through more than once."""
+        if explain and [member.settings.head for member in self.members] != ["bi"]:
+            raise InputError("`explain` needs a single model with the bi head, whose score of a pair is a sum of parts")
+        survey = Survey(records)
+        warn_about(survey, [member.settings for member in self.members])
+        predicted = self.load(records).stream(records, survey.rows)
+        if not explain:
+            return prediction_table(self.task, survey.most_options, predicted)
+        predicted, again = tee(predicted)
+        header, rows = prediction_table(self.task, survey.most_options, predicted)
+        reasons = (
+            dict.fromkeys(explaining.COLUMNS) if prediction.filled else explaining.explain(self, cast(Pair, pair))
+            for pair, prediction in again
+        )
+        return [*header, *explaining.COLUMNS], (row | reason for row, reason in zip(rows, reasons, strict=True))
+
+    def evidence(self, pair: Pair) -> "Evidence":
+        head = self._bi
+        with self._scorers[0].computing():
+            return head.evidence(pair)
 
     def embed(
         self, texts: "Rows | Iterable[str]", *, max_length: int | None = None, progress: bool = False

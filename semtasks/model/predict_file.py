@@ -3,15 +3,12 @@
 from pathlib import Path
 
 from semtasks.data.options import PathName, ReadOptions
-from semtasks.data.records.quality import Survey
 from semtasks.data.records.reading import DataFile
-from semtasks.data.writing import check_output, table_format
+from semtasks.data.writing import check_output, table_format, write_rows
 from semtasks.encoders.processes import joined
 from semtasks.errors import InputError
-from semtasks.evaluation.predictions import write_predictions
 from semtasks.model.loading import Models, open_model
 from semtasks.model.members import BATCH_SIZE
-from semtasks.model.row_checks import warn_about
 from semtasks.run import ready
 
 
@@ -20,6 +17,7 @@ def predict(
     *,
     model: Models | None = None,
     out: PathName,
+    explain: bool = False,
     precision: str = "auto",
     head: str | None = None,
     max_length: int | None = None,
@@ -30,7 +28,7 @@ def predict(
 ) -> Path:
     """Write one prediction for each row of `data` to `out`, in order.
 
-    Several models form an ensemble. For pairs, no model means the ready one.
+    Several models form an ensemble. For pairs, no model means the ready one, and `explain` adds each score's evidence.
     """
     with joined() as processes:
         file = DataFile(data, read)
@@ -49,7 +47,5 @@ def predict(
         )
         target = check_output(out, [*file.inputs, *loaded.paths])
         table_format(out)
-        survey = Survey(file)
-        warn_about(survey, [member.settings for member in loaded.members])
-        write_predictions(out, file.task, survey.most_options, loaded.load(file).stream(file, survey.rows))
+        write_rows(out, *loaded.table(file, explain))
     return target
