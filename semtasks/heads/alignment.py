@@ -32,16 +32,17 @@ class Alignment:
     def __str__(self) -> str:
         return " ".join(f"{name}:{share:g}" for name, share in sorted(self.shares.items()))
 
-    def writing(self, article: Article) -> str:
+    def script_or_language(self, article: Article, language: str = "") -> str:
         """The article's script in capitals, or if that is Latin, its language. Empty where nothing depends on it."""
         if not self.shares:
             return ""
-        if (script := languages.written_in(article.whole)) != "LATIN":
-            return script
-        return languages.code(article.language) or languages.detect(article.whole)
+        script = languages.written_in(article.whole)
+        return script if script != "LATIN" else language or article.language_code
+
+    writing = script_or_language
 
     def between(self, first: str, second: str) -> float:
-        """Two writings keep as much as the worse of them."""
+        """Two scripts or languages keep as much as the worse of them."""
         if first == second:
             return 1.0
         return min(self.shares.get(_SCRIPTS if name.isupper() else name, 1.0) for name in (first, second))

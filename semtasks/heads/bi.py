@@ -60,6 +60,7 @@ class BiSettings(PairSettings):
     topics: bool = False
     language_offsets: bool = False
     rarity: Rarity = "vocabulary"
+    """Every recipe says 'article'. This default is what a run means whose stored settings lack it."""
     alignment: str | None = None
 
     @field_validator("alignment")
@@ -67,8 +68,12 @@ class BiSettings(PairSettings):
     def _shares(cls, value: str | None) -> str | None:
         return str(Alignment.parse(value)) or None
 
+    @property
+    def needs_languages(self) -> bool:
+        return bool(self.features or self.language_offsets or self.alignment)
+
     def fitted_with(self) -> dict[str, object]:
-        return super().fitted_with() | {"rarity": self.rarity, "alignment": self.alignment}
+        return super().fitted_with() | {"alignment": self.alignment}
 
 
 class PairDetail(NamedTuple):
@@ -131,11 +136,9 @@ class BiHead(SimilarityHead[PairDetail]):
         if self.settings.language_offsets:
             self.own["languages"] = nn.Parameter(torch.zeros(offsets.COUNT), requires_grad=False)
         profiler = features.Profiler(self.vocabulary, self.settings.rarity)
-        # A search scores one article against many.
-        self._profile = functools.lru_cache(_REMEMBERED_PROFILES)(
-            lambda side: profiler.profile(side, self.settings.text(side))
-        )
-        self.alignment.writing(Article(_UNRELATED[0]))  # loads the language detector now, not in a model's first call
+        self._profile = functools.lru_cache(_REMEMBERED_PROFILES)(profiler.profile)  # one article is in many pairs
+        if self.settings.needs_languages:
+            _ = Article(_UNRELATED[0]).language_code  # loads the detector now, not in a model's first call
         self._recent = Recent[Tensor](_REMEMBERED_ARTICLES)
         self._vectors: dict[bytes, Tensor] = {}
         """Of every training article, where the encoder is frozen."""
@@ -182,14 +185,17 @@ class BiHead(SimilarityHead[PairDetail]):
         ]
 
     def _detail(self, record: Pair) -> PairDetail:
-        complete = self.settings.can_score(record)
-        kept = self.alignment.between(*map(self.alignment.writing, (record.first, record.second)))
-        language = offsets.place(record) if complete and self.settings.language_offsets else offsets.NONE
-        if not (complete and self.settings.features):
-            return PairDetail(complete, kept, language)
-        first, second = map(self._profile, (record.first, record.second))
-        across, shared = features.crosses_languages(first, second), features.compare(first, second).ravel()
-        return PairDetail(True, kept, language, across, shared)
+        settings, sides = self.settings, (record.first, record.second)
+        if not settings.can_score(record):
+            return PairDetail(complete=False)
+        codes = record.language_codes if settings.needs_languages else ("", "")
+        kept = self.alignment.between(*map(self.alignment.script_or_language, sides, codes))
+        language = offsets.place(*codes) if settings.language_offsets else offsets.NONE
+        if not settings.features:
+            return PairDetail(True, kept, language)
+        first, second = (self._profile(settings.text(side)) for side in sides)
+        across = all(codes) and codes[0] != codes[1]
+        return PairDetail(True, kept, language, across, features.compare(first, second, across).ravel())
 
     def _pooled(self, inputs: Sequence[Tokens]) -> Tensor:
         return self.pooling(self.encoder, inputs)
@@ -240,8 +246,9 @@ class BiHead(SimilarityHead[PairDetail]):
         columns = self._columns_of(self._of_pairs([example], 1, lambda _: None), [example])[0]
         terms = columns * self.own["weights"][0]
         meaning, words = float(terms[0] + terms[2]), float(terms[4:end].sum())
-        parts, sides = [meaning, words, float(terms.sum()) - meaning - words], (record.first, record.second)
-        profiles, texts = list(map(self._profile, sides)), list(map(self.settings.text, sides))
+        parts = [meaning, words, float(terms.sum()) - meaning - words]
+        texts = [self.settings.text(side) for side in (record.first, record.second)]
+        profiles = list(map(self._profile, texts))
         return Evidence(parts, *features.terms(profiles, texts, example.detail.features.reshape(2, -1)))
 
     @property

@@ -15,7 +15,6 @@ from typing import Literal
 
 import numpy as np
 
-from semtasks.data.records import Article, languages
 from semtasks.encoders.tokens import Vocabulary
 
 NAMES = (
@@ -50,10 +49,8 @@ class Profile:
     """One article, reduced to what is compared."""
 
     bags: tuple[Bag, ...]
-    common_words: Bag
     log_length: float
     script: str
-    language: str
 
 
 def _fold(word: str) -> str:
@@ -88,7 +85,7 @@ def cosine(first: Bag, second: Bag) -> float:
 
 
 class Profiler:
-    def __init__(self, vocabulary: Vocabulary, rarity: Rarity = "vocabulary") -> None:
+    def __init__(self, vocabulary: Vocabulary, rarity: Rarity) -> None:
         self._vocabulary, self._rarity = vocabulary, rarity
         self._known: dict[str, tuple[str, float]] = {}
 
@@ -106,7 +103,7 @@ class Profiler:
             weights = 2 * (np.searchsorted(np.sort(information), information) / max(len(words), 1) - 0.3)
         return list(zip((self._known[word][0] for word in words), weights.clip(0, 1).tolist(), strict=True))
 
-    def profile(self, article: Article, text: str) -> Profile:
+    def profile(self, text: str) -> Profile:
         start = _opening(text)
         written = _words(start)
         words = self.weigh([word.casefold() for word in written])
@@ -125,27 +122,16 @@ class Profiler:
         scripts = Counter(unicodedata.name(word[0], "?").split()[0] for word in written[:200])
         return Profile(
             tuple(map(_bag, bags)),
-            _bag([(word, 1.0) for word, _ in words if len(word) < 4]),
             math.log(len(text) + 1),
             scripts.most_common(1)[0][0] if scripts else "",
-            languages.code(article.language),
         )
 
 
-def crosses_languages(first: Profile, second: Profile) -> bool:
-    """By the language columns where both are filled, otherwise by script and by the short words shared."""
-    if first.language and second.language:
-        return first.language != second.language
-    if first.script != second.script:
-        return True
-    return first.script == "LATIN" and cosine(first.common_words, second.common_words) < 0.2
-
-
-def compare(first: Profile, second: Profile) -> np.ndarray:
+def compare(first: Profile, second: Profile, across: bool) -> np.ndarray:
     """[2, features]: a row for pairs in one language and a row for pairs across two. NaN is 'no evidence'."""
     shared = [math.sqrt(cosine(a, b)) if a and b else np.nan for a, b in zip(first.bags, second.bags, strict=True)]
     lengths = [abs(first.log_length - second.log_length) / 4, min(first.log_length, second.log_length) / 4]
-    values, across = np.full((2, len(NAMES)), np.nan), crosses_languages(first, second)
+    values = np.full((2, len(NAMES)), np.nan)
     values[int(across)] = shared + lengths
     # Words that can't be shared are no evidence of another story.
     values[1, ~(_ACROSS_LANGUAGES if first.script == second.script else _ACROSS_SCRIPTS)] = np.nan

@@ -10,20 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from semtasks.data.records import Article, Pair, languages
-
 COUNT = 26 * 26
 NONE = -1
 
 
-def _language(article: Article) -> str:
-    return languages.code(article.language) or languages.detect(article.whole)
-
-
-def place(pair: Pair) -> int:
+def place(code: str, other: str) -> int:
     """Of the language that both articles are in."""
-    code = _language(pair.first)
-    if not re.fullmatch("[a-z]{2}", code) or code != _language(pair.second):
+    if code != other or not re.fullmatch("[a-z]{2}", code):
         return NONE
     return 26 * (ord(code[0]) - ord("a")) + ord(code[1]) - ord("a")
 

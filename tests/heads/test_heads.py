@@ -12,12 +12,13 @@ from helpers import PAIRS, QUESTIONS, load_head, read
 
 from semtasks import InputError
 from semtasks.data.records import Article, Pair, Question
-from semtasks.heads import features, offsets
+from semtasks.heads import features
 from semtasks.heads.choice import cross_entropy
 from semtasks.heads.classifier import uncertainty_loss
 from semtasks.heads.cloze import echoes
 from semtasks.heads.first_fit import minimise
 from semtasks.heads.similarity import cosine_loss, squared_error
+from semtasks.training.choices import choose
 
 ARCHITECTURES = [
     "bert",
@@ -297,11 +298,24 @@ def test_language_offsets_learn_each_languages_mean_score(tiny, tmp_path):
     assert others == pytest.approx([2.5] * 4, abs=0.02)
 
 
-def test_language_offsets_are_the_same_without_the_language_columns():
-    records = read(PAIRS)
-    bare = [replace(p, first=replace(p.first, language=""), second=replace(p.second, language="")) for p in records]
-    places = list(map(offsets.place, records))
-    assert list(map(offsets.place, bare)) == places and len(set(places)) > 2
+def test_a_pair_scores_the_same_without_the_language_columns(tiny):
+    labelled = read(PAIRS)
+    head = load_head("bi", tiny(), features=True, language_offsets=True, alignment="de:0.9 es:0.8")
+    head.fit(head.encode(labelled))
+    headlines = [
+        ("Storm closes schools across northern counties", "Classes cancelled while heavy snow keeps falling", "en"),
+        ("Regierung beschließt höhere Steuern für Diesel", "Autofahrer müssen künftig deutlich mehr bezahlen", "de"),
+    ]
+    labelled += [Pair("", Article(a, language=code), Article(b, language=code)) for a, b, code in headlines]
+    bare = [replace(p, first=replace(p.first, language=""), second=replace(p.second, language="")) for p in labelled]
+    assert predictions(head, bare).tolist() == predictions(head, labelled).tolist()
+    assert {example.detail.across for example in head.encode(bare)} == {True, False}
+
+
+@pytest.mark.parametrize("recipe", ["paper", "fast", "best", "file"])
+def test_new_runs_rank_words_within_their_article(tmp_path, recipe):
+    (file := tmp_path / "mine.toml").write_text("features = true")
+    assert choose("sim", file if recipe == "file" else recipe, {"head": "bi"}).settings.rarity == "article"
 
 
 @pytest.mark.parametrize(
@@ -322,10 +336,10 @@ def test_a_last_layer_is_continued_only_under_the_settings_that_it_was_fitted_wi
 
 
 def test_features_find_what_is_shared_and_do_not_punish_other_scripts(tiny):
-    profiler = features.Profiler(load_head("bi", tiny()).vocabulary)
+    profiler = features.Profiler(load_head("bi", tiny()).vocabulary, "article")
 
     def compare(*texts):
-        values = features.compare(*(profiler.profile(Article(text), text) for text in texts))
+        values = features.compare(*map(profiler.profile, texts), across=len(set(texts)) > 1)
         return [dict(zip(features.NAMES, row, strict=True)) for row in values]
 
     english = "On 12.03.2020 the race in Shanghai drew 38,000 of the runners."
@@ -336,10 +350,6 @@ def test_features_find_what_is_shared_and_do_not_punish_other_scripts(tiny):
     assert np.isnan([*same.values(), across["words"], across["names"]]).all()
     assert across["dates"] == pytest.approx(1)
     assert across["numbers"] > 0.5
-
-
-def test_a_missing_article_gets_a_middling_score(tiny):
-    assert predictions(load_head("bi", tiny()), [Pair("0", Article(), Article())]).tolist() == [2.5]
 
 
 @pytest.mark.parametrize(("dropout", "warned"), [(0.0, True), (0.1, False)])
