@@ -3,9 +3,10 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from semtasks.data.formats import pages
 from semtasks.data.options import PathName, ReadOptions
 from semtasks.data.records import (
     PLACEHOLDER,
@@ -24,18 +25,23 @@ from semtasks.data.records.gold import Gold
 from semtasks.data.records.quality import Survey
 from semtasks.data.records.reading import DataFile
 from semtasks.data.records.splitting import overlap_warning
-from semtasks.errors import InputError, listing
+from semtasks.errors import InputError, listing, quote
 from semtasks.run.settings import TaskSettings
 from semtasks.training.choices import choose
 
 _NO_GAP = f'lack the single {PLACEHOLDER} that the cloze head needs (`head="classifier"` takes them)'
+_COUNTED = {
+    "no_article": "Pages with no article",
+    "no_text": "Articles with no text",
+    "no_date": "Articles with no date",
+}
 
 
 @dataclass(frozen=True)
 class DataCheck:
     task: Task | Literal["stories"]
     n: int
-    """The rows usable for training."""
+    """The rows usable for training, or the articles."""
     skipped: int
     warnings: list[str]
     skipped_rows: dict[str, list[int]]
@@ -47,6 +53,10 @@ class DataCheck:
     """The scale that the scores of pairs were taken to be on."""
     reader_warnings: int = 0
     """How many of the first `warnings` were already given while reading."""
+    example: dict[str, str] = field(default_factory=dict)
+    """For articles, the start of the first value that was taken for each field."""
+    counts: dict[str, int] = field(default_factory=dict)
+    """For articles, how many there are of each of `no_article` (pages), `no_text` and `no_date`."""
 
     def lines(self) -> list[str]:
         def counts(found: Mapping[str, object], between: str = ": ") -> str:
@@ -55,7 +65,12 @@ class DataCheck:
         columns = f"Columns: {counts(self.columns, '=')}"
         languages = [f"Languages: {counts(self.languages)}"] if self.languages else []
         if self.task == "stories":
-            return [f"Read: {self.n:,} articles", columns, *languages]
+            taken = [
+                f"  {name}: from {column}, as in {quote(self.example.get(name, ''), 70)}"
+                for name, column in self.columns.items()
+            ]
+            tallies = [f"{_COUNTED[name]}: {count:,}" for name, count in self.counts.items()]
+            return [f"Read: {self.n:,} articles, {self.skipped:,} skipped", *taken, *languages, *tallies]
         cut = "give `max_length` or `model` to count it"
         if self.cut:
             cut = "{rows:,} rows, {token_share:.0%} of all tokens, at {max_length} tokens of {model}".format_map(
@@ -83,13 +98,10 @@ def data_check(
 ) -> DataCheck:
     """Read `file` as training would. With `model` or `max_length`, also count what is cut; that loads a tokenizer."""
     flags = {"model": model, "head": head, "max_length": max_length, "scale": scale}
-    try:
-        data = DataFile(file, read)
-    except InputError:
-        # Every flag is about training, so with one the file was meant as questions or pairs.
-        if dev or any(flags.values()) or not holds_articles(file, read):
-            raise
+    # The other arguments are about training, so with one the file was meant as questions or pairs.
+    if not (dev or any(flags.values()) or (read and (read.articles or read.texts))) and holds_articles(file, read):
         return _collection(ArticleFile(file, read))
+    data = DataFile(file, read)
     choices = choose(data.task, None, flags)
     settings = choices.shared
     gold = Gold(data, data.labelled(settings.score_scale))
@@ -130,17 +142,31 @@ def data_check(
 
 def _collection(file: ArticleFile) -> DataCheck:
     entries = file.entries("text")
+    if not entries:
+        raise InputError(file.why_empty())
+    example: dict[str, str] = {}
+    for entry in entries:
+        article = entry.article
+        values = {"title": article.title, "text": article.text, "lang": article.language, "id": entry.given_id}
+        values |= {"date": entry.date, "url": entry.url, "source": entry.source, "story": entry.story}
+        example = {name: value[:200] for name, value in values.items() if value} | example
     return DataCheck(
         task="stories",
         n=len(entries),
-        skipped=0,
+        skipped=sum(map(len, file.notices.left_out.values())),
         warnings=file.notices.said,
-        skipped_rows={},
+        skipped_rows=file.notices.left_out,
         columns=file.columns,
         labels={},
         languages=dict(Counter(filter(None, (entry.article.language for entry in entries))).most_common()),
         cut=None,
         reader_warnings=len(file.notices.said),
+        example=example,
+        counts={
+            "no_article": file.notices.total(pages.NO_ARTICLE),
+            "no_text": sum(not entry.article.whole for entry in entries),
+            "no_date": sum(not entry.date for entry in entries),
+        },
     )
 
 

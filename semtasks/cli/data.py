@@ -1,6 +1,6 @@
 import json
-from dataclasses import asdict
-from typing import Annotated
+from dataclasses import asdict, replace
+from typing import Annotated, cast
 
 import typer
 from typer import Argument, Option
@@ -8,7 +8,7 @@ from typer import Argument, Option
 import semtasks
 from semtasks import console
 from semtasks.cli import flags
-from semtasks.data.options import ReadOptions
+from semtasks.data.options import ReadOptions, TxtStyle
 
 app = typer.Typer(help="Fetch the official data, check a file, or copy the samples.", no_args_is_help=True)
 
@@ -36,10 +36,14 @@ def check(
     head: Annotated[str | None, Option(metavar="NAME", help="The head that will read the file.")] = None,
     max_length: flags.MaxLength = None,
     scale: flags.ScaleFlag = None,
+    txt: Annotated[
+        str, Option(metavar="lines|whole", help="Whether a .txt file holds one article a line, or one in all.")
+    ] = "auto",
     as_json: flags.Json = False,
     read: ReadOptions,
 ) -> None:
     """Say what was read from a file, and what would hurt training."""
+    read = replace(read, txt=cast(TxtStyle, txt))  # ReadOptions checks it
     found = semtasks.data_check(file, dev=dev, model=model, head=head, max_length=max_length, scale=scale, read=read)
     if as_json:
         console.result(json.dumps(asdict(found)))

@@ -45,6 +45,11 @@ def text(value: object, place: Place, field: str) -> str:
     return string.replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
+def repaired(value: object) -> object:
+    """A service that cuts its text short can cut a character in half."""
+    return _SURROGATE.sub("\ufffd", value) if isinstance(value, str) and not value.isascii() else value
+
+
 def try_number(value: object) -> float | None:
     """The finite number that a cell holds, with a decimal point or comma, if it holds one."""
     if value is None:

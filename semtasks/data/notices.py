@@ -4,6 +4,7 @@ from semtasks import console
 from semtasks.data.records import Place, rows_listing
 
 _EXAMPLES = 8
+_LEFT_OUT = "They were left out"
 
 
 class Notices:
@@ -12,6 +13,8 @@ class Notices:
         self._silent = silent
         self._said: dict[str, None] = {}
         self._tallies: dict[tuple[str, str], tuple[int, list[Place]]] = {}
+        self.left_out: dict[str, list[int]] = {}
+        """From each cause to the numbers of the rows, pages or records that it applies to."""
 
     @property
     def said(self) -> list[str]:
@@ -27,12 +30,21 @@ class Notices:
         """Forget the counts of a reading that stopped early."""
         self._tallies.clear()
 
-    def count(self, place: Place, fault: str, remedy: str = "") -> None:
+    def count(self, place: Place, fault: str, remedy: str = "", unit: str = "row(s)") -> None:
         """One of the rows that `end` reports together. `fault` completes "3 row(s) ..."."""
-        total, examples = self._tallies.get((fault, remedy), (0, []))
-        self._tallies[fault, remedy] = (total + 1, examples if total >= _EXAMPLES else [*examples, place])
+        key = f"{unit} {fault}", remedy
+        total, examples = self._tallies.get(key, (0, []))
+        self._tallies[key] = (total + 1, examples if total >= _EXAMPLES else [*examples, place])
 
-    def end(self) -> None:
+    def leave_out(self, place: Place, fault: str, unit: str) -> None:
+        self.count(place, fault, _LEFT_OUT, unit)
+        self.left_out.setdefault(f"{unit} {fault}", []).append(place.row)
+
+    def total(self, fault: str) -> int:
+        return sum(total for (counted, _), (total, _) in self._tallies.items() if counted.endswith(fault))
+
+    def end(self, folder: str = "") -> None:
+        """`folder` is where the files lie, if several were read."""
         for (fault, remedy), (total, examples) in self._tallies.items():
-            where = rows_listing(examples, total)
-            self.say(f"{examples[0].file}: {total:,} row(s) {fault}: {where}{'. ' * bool(remedy)}{remedy}")
+            where = rows_listing([place.within(folder) for place in examples], total)
+            self.say(f"{folder or examples[0].file}: {total:,} {fault}: {where}{'. ' * bool(remedy)}{remedy}")

@@ -11,6 +11,7 @@ PathName = str | PathLike[str]
 Paths = PathName | Sequence[PathName]
 LabelStyle = Literal["auto", "0-based", "1-based", "letter", "text"]
 Duplicates = Literal["error", "first", "last", "mean"]
+TxtStyle = Literal["auto", "lines", "whole"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,12 +25,14 @@ class ReadOptions:
     labels: LabelStyle = "auto"
     duplicates: Duplicates = "error"
     skip_unlabelled: bool = False
+    txt: TxtStyle = "auto"
 
     def __post_init__(self) -> None:
         if self.articles and self.texts:
             raise InputError("`articles` and `texts` both supply the text: give one of them")
         check_choice("`labels`", self.labels, get_args(LabelStyle))
         check_choice("`duplicates`", self.duplicates, get_args(Duplicates))
+        check_choice("`txt`", self.txt, get_args(TxtStyle))
 
 
 def naming(*fields: str, column: str = "NAME") -> str:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from semtasks.data.formats import folders
 from semtasks.data.options import PathName
 from semtasks.data.writing import atomic, check_creatable
 from semtasks.errors import InputError
@@ -11,7 +12,7 @@ SAMPLES = Path(__file__).parent.parent / "samples"
 
 def data_sample(out: PathName) -> list[Path]:
     """Copy the bundled, model-written and model-labelled samples into the folder `out`."""
-    copies = {Path(out) / source.name: source.read_bytes() for source in sorted(SAMPLES.glob("*.*"))}
+    copies = {Path(out, name): (SAMPLES / name).read_bytes() for name in folders.files(SAMPLES)}
     check_creatable(Path(out).resolve())
     for target, content in copies.items():
         if target.exists() and (not target.is_file() or target.read_bytes() != content):

@@ -97,9 +97,9 @@ def test_different_articles_never_share_an_id(tmp_path):
 
 def test_bad_files_are_refused_with_the_cause(tmp_path):
     for rows, options, cause in [
-        ([{"id": 1, "summary": "a"}], {}, "row 1: no text among id, summary; name it with `columns="),
+        ([{"id": 1, "note": "a"}], {}, "row 1: no text among id, note; name it with `columns="),
         ([{"id": 1, "text": "a"}, {"text": "b"}], {}, "row 2: id is missing in some rows"),
-        ([{"text": ["a"]}], {}, "row 1: text should be text"),
+        ([{"title": "A flood", "full": "It rained. The river rose. Roads shut."}], {}, "'full' may hold it"),
         ([{"text": "a"}], {"columns": {"date": "when"}}, "no such column"),
         ([{"text": "a"}], {"columns": {"text1": "text"}}, "there are id, text, title"),
         (rows_of(PAIRS), {}, "this is a pair of articles"),
@@ -126,7 +126,10 @@ def test_data_check_reports_a_collection(cli, tmp_path):
     found = data_check(path)
     assert (found.task, found.n, found.languages) == ("stories", 3, {"en": 2, "de": 1})
     assert found.warnings == [f"{path}: 1 row(s) have no text: rows 2"]
-    assert "Read: 3 articles\nColumns: text=Body, lang=lang" in cli("data", "check", path).out
+    assert (
+        "Read: 3 articles, 0 skipped\n  text: from Body, as in 'A flood.'\n  lang: from lang"
+        in cli("data", "check", path).out
+    )
     (tmp_path / "folder").mkdir()
     for name in "ab":
         (tmp_path / f"folder/{name}.txt").write_text(f"A title\n\nThe text of {name}, in one line.")

@@ -5,6 +5,7 @@ import gzip
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
 
@@ -14,13 +15,19 @@ from semtasks.data.records import Place
 from semtasks.errors import InputError, quote
 
 _SAMPLE_SIZE = 200_000
+_GZIP = b"\x1f\x8b"
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def open_bytes(path: Path) -> IO[bytes]:
     with path.open("rb") as file:
-        compressed = file.read(2) == b"\x1f\x8b"
+        compressed = file.read(2) == _GZIP
     return cast(IO[bytes], gzip.open(path)) if compressed else path.open("rb")
+
+
+def unpacked(file: io.BufferedReader) -> io.BufferedIOBase:
+    """For a reader that asks how far into the stored file it is."""
+    return gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else file
 
 
 def _sample(path: Path) -> bytes:
@@ -46,7 +53,15 @@ def detect_encoding(path: Path, declared: str | None, notices: Notices) -> str:
         except LookupError:
             raise InputError(f"`encoding` {quote(declared)} is unknown; try utf-8, utf-16 or cp1252") from None
         return declared
-    # UTF-8 with a few damaged bytes is to be refused at their line, not garbled whole as a code page.
+    if (name := _guess(sample)) is None:
+        raise InputError(f"{path}: not a text file; save it as CSV, TSV, JSONL, JSON, xlsx or Parquet")
+    if not name.startswith("utf"):
+        notices.say(f"{path} is not UTF-8 and was read as {name}; if that is wrong, give `encoding`")
+    return name
+
+
+def _guess(sample: bytes) -> str | None:
+    # UTF-8 with a few damaged bytes is not to be garbled whole as a code page.
     text = sample.decode("utf-8", "surrogateescape")
     if "\0" not in text[:64] and 2 * len(_UNDECODED.findall(text)) <= len(text) - len(text.encode("ascii", "ignore")):
         return "utf-8"
@@ -55,12 +70,16 @@ def detect_encoding(path: Path, declared: str | None, notices: Notices) -> str:
 
     era = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC  # what spreadsheets save
     name = chardet.detect(sample, encoding_era=era, max_bytes=len(sample), prefer_superset=True)["encoding"]
-    if name is None:
-        raise InputError(f"{path}: not a text file; save it as CSV, TSV, JSONL, JSON, xlsx or Parquet")
-    name = codecs.lookup(name).name
-    if not name.startswith("utf"):
-        notices.say(f"{path} is not UTF-8 and was read as {name}; if that is wrong, give `encoding`")
-    return name
+    return name and codecs.lookup(name).name
+
+
+def decoded(markup: bytes, declared: str | None = None) -> str:
+    """A page or a feed as text. Servers often declare a code page for what is UTF-8, so that comes first."""
+    guess = _guess(markup) or "utf-8"
+    with suppress(LookupError):
+        if declared and not guess.startswith("utf") and not (name := codecs.lookup(declared).name).startswith("utf"):
+            return markup.decode("cp1252" if name in ("ascii", "iso8859-1") else name, "replace")  # as browsers do
+    return markup.decode(guess, "replace")
 
 
 def pieces(path: Path, encoding: str, longest: int) -> Iterator[str]:

@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from semtasks.data.notices import Notices
 from semtasks.errors import InputError, listing
 
-_DATA_NAME = re.compile(r"(?!readme|licen[cs]e).*\.(txt|jsonl?|csv|tsv|xlsx|parquet)(\.gz)?", re.IGNORECASE)
+_DATA_NAME = re.compile(r"(?!readme|licen[cs]e).*\.(txt|jsonl?|ndjson|csv|tsv|xlsx|parquet)(\.gz)?", re.IGNORECASE)
 _SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("dev", "devel", "val", "valid", "validation"), "dev"),
@@ -43,17 +43,26 @@ def _walk(top: Path) -> Iterator[Path]:
                 yield path
 
 
-def data_files(folder: Path, notices: Notices) -> list[str]:
-    names = files(folder)
-    members = [name for name in names if _DATA_NAME.fullmatch(name.rpartition("/")[2]) and (folder / name).is_file()]
+def data_files(folder: Path, notices: Notices, also: Callable[[Path], object] = lambda _: False) -> list[str]:
+    """Those that are named as data, and those that `also` accepts."""
+    members: list[str] = []
+    others: list[str] = []
+    for name in files(folder):
+        path = folder / name
+        named = _DATA_NAME.fullmatch(path.name) and path.is_file()
+        if not (_is_part_of_page(folder, name) or (not named and (is_database(path) or is_report(path)))):
+            (members if named or also(path) else others).append(name)
     if not members:
-        raise InputError(f"{folder}: a folder without data files (.txt, .json, .jsonl, .csv, .tsv, .xlsx or .parquet)")
-    others = [name for name in sorted(set(names) - set(members)) if not _is_ours(folder / name)]
+        raise InputError(f"{folder}: a folder without data files" + f"; it holds {listing(others)}" * bool(others))
     if others:
-        notices.say(
-            f"{folder}: {len(others):,} file(s) are not named as data files and were not read: {listing(others)}"
-        )
+        notices.say(f"{folder}: {len(others):,} file(s) are not data files and were not read: {listing(others)}")
     return members
+
+
+def _is_part_of_page(folder: Path, name: str) -> bool:
+    """A browser saves a page's images and advertisements beside it, in NAME_files."""
+    page, found, _ = name.partition("_files/")
+    return bool(found) and any((folder / f"{page}{suffix}").is_file() for suffix in (".html", ".htm"))
 
 
 def check_one_split(folder: Path, members: list[str]) -> None:
@@ -67,10 +76,6 @@ def check_one_split(folder: Path, members: list[str]) -> None:
             f"{folder} holds different parts of a data set, such as {listing(list(parts.values()))}; "
             "name the file or subfolder of the part that you mean"
         )
-
-
-def _is_ours(path: Path) -> bool:
-    return is_database(path) or is_report(path)
 
 
 def is_database(path: Path) -> bool:

@@ -5,12 +5,14 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 from xml.etree.ElementTree import ParseError
 
 from semtasks.data import cells, limits
 from semtasks.data.cells import Cells, Row
-from semtasks.data.formats import decoding, delimited, folders, json_rows
+from semtasks.data.formats import decoding, delimited, feeds, folders, json_rows, pages, warc
 from semtasks.data.formats.grids import HEADER_SEARCH_ROWS, Grid
 from semtasks.data.notices import Notices
 from semtasks.data.options import PathName
@@ -61,6 +63,24 @@ class Table:
                 yield Place(folder, place.row, member), row
 
 
+def web_format(path: Path) -> Literal["page", "feed", "warc", None]:
+    """Crawlers save these under any name. Only one that is too broken to tell goes by its name."""
+    if not path.is_file():
+        return None
+    start = b""
+    with suppress(OSError, EOFError, zlib.error), decoding.open_bytes(path) as file:
+        start = file.read(4096)
+    text = start.replace(b"\0", b"").decode("ascii", "ignore")  # enough for tags, in UTF-16 too
+    name = path.name.lower().removesuffix(".gz")
+    if text.startswith("WARC/") or name.endswith(".warc"):
+        return "warc"
+    if feeds.is_feed(text):
+        return "feed"
+    if pages.is_page(text) or name.endswith((".html", ".htm", ".xhtml")):
+        return "page"
+    return "feed" if name.endswith((".rss", ".atom")) or text.lstrip().startswith("<?xml") else None
+
+
 def is_result(row: Cells) -> bool:
     """Whether a row is of a table that `group`, `search` or `stories` wrote, which may lie among the articles."""
     return "text" not in row and any(marks <= row.keys() for marks in _RESULTS)
@@ -70,6 +90,8 @@ def is_result_file(path: Path) -> bool:
     """Whether replacing a file loses nothing of the user's: it is such a table, a report, or without any rows."""
     if folders.is_report(path):
         return True
+    if web_format(path):
+        return False
     try:
         return is_result(next(iter(Table(path, Columns({}), notices=Notices(silent=True))))[1])
     except InputError as error:
@@ -106,6 +128,13 @@ class _File:
         return decoding.lines(self._path, self._encoding)
 
     def _rows(self) -> Iterator[Row]:
+        match web_format(self._path):
+            case "warc":
+                return warc.rows(self._path, self._notices)
+            case "feed":
+                return feeds.rows(self._path, self._declared, self._notices)
+            case "page":
+                return pages.rows(self._path, self._declared)
         with decoding.open_bytes(self._path) as file:
             start = file.read(4096)
         if start.startswith(b"PAR1"):

@@ -135,6 +135,10 @@ class Columns:
                     + (advice if key in texts else "give each its own")
                 )
 
+    def maps(self, field: str) -> bool:
+        """Whether the user has named the field's column."""
+        return any(alias in self.mapped for fields in self.fields.values() for alias in fields.get(field, ()))
+
     def count_known(self, header: Iterable[object]) -> int:
         """How much a row looks like a header."""
         return sum(key in self._wanted or bool(_HEADER_LIKE.fullmatch(key)) for key in map(normalise, header))
