@@ -1,20 +1,21 @@
 """Finding and loading a checkpoint as its authors published it, with short errors. No code of theirs is ever run."""
 
+import copy
 import json
-import threading
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 from pathlib import Path
 from typing import Self, cast
-from unittest.mock import patch
 
 import huggingface_hub
 import safetensors
 import torch
 import transformers
 from huggingface_hub.errors import RemoteEntryNotFoundError
+from torch import Tensor
 from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
 from transformers.models.auto.auto_factory import _BaseAutoModelClass
 
@@ -26,7 +27,8 @@ from semtasks.errors import InputError, SemtasksError, first_line, listing, quot
 
 # Their position ids start after the padding index, so the table is longer than any input.
 _OFFSET_POSITIONS = {"roberta", "xlm-roberta", "camembert", "mpnet", "longformer", "xlm-roberta-xl"}
-_PATCHING = threading.Lock()
+_WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
+_VOCABULARY = ("word_embeddings.weight", "tok_embeddings.weight")
 
 
 AutoModel = type[_BaseAutoModelClass]
@@ -65,58 +67,110 @@ class Pretrained:
     def folder(self) -> Path | None:
         return Path(self.location) if Path(self.location).is_dir() else None
 
+    def _cached(self, name: str, revision: str | None) -> object:
+        """The file's path, a token if the cache knows that there is no such file, or else None."""
+        return huggingface_hub.try_to_load_from_cache(self.location, name, revision=revision)
+
+    @cached_property
+    def _cache_only(self) -> bool:
+        """Whether the model is cached and the hub fails to answer once. Its client would retry for every file."""
+        if not self._cached("config.json", self.revision):
+            return False
+        with suppress(Exception), quiet():
+            address = huggingface_hub.hf_hub_url(self.location, "config.json", revision=self.revision)
+            huggingface_hub.get_hf_file_metadata(address, timeout=huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT)
+            return False
+        return True
+
+    @cached_property
+    def _commit(self) -> str | None:
+        """Asked for once, so that all files are of one commit, and those in the cache need no request."""
+        if self.folder or re.fullmatch("[0-9a-f]{40}", self.revision or ""):
+            return None if self.folder else self.revision
+        with self._explaining(), quiet():
+            options = {"revision": self.revision, "local_files_only": self._cache_only}
+            found = transformers.utils.cached_file(self.location, "config.json", **options)
+        return Path(found).parent.name if found else self.revision
+
     def file(self, name: str) -> Path | None:
         """None only if the checkpoint surely lacks the file. A hub that fails to say is an error."""
         if self.folder:
             return self.folder / name if (self.folder / name).is_file() else None
+        known = self._cached(name, self._commit)
+        local = bool(known) or self._cache_only
         try:
             with quiet():
-                return Path(huggingface_hub.hf_hub_download(self.location, name, revision=self.revision))
+                download = huggingface_hub.hf_hub_download
+                return Path(download(self.location, name, revision=self._commit, local_files_only=local))
         except RemoteEntryNotFoundError:
             return None
         except Exception as error:  # the hub's client has no common base class for "refused" and "offline"
-            if huggingface_hub.try_to_load_from_cache(self.location, name, revision=self.revision):
-                return None  # the cache remembers that there is no such file
+            if known:
+                return None
             with suppress(Exception), quiet():  # some mirrors refuse a file that is merely absent
-                listed = huggingface_hub.model_info(self.location, revision=self.revision).siblings
+                listed = None if local else huggingface_hub.model_info(self.location, revision=self._commit).siblings
                 if listed and name not in [entry.rfilename for entry in listed]:
                     return None
-            raise SemtasksError(
-                f"can't download {name} of the model {self.location}: it is not in the cache, and there is no network "
-                "or the hub refused. Connect, or give --model a folder that holds the model"
-            ) from error
+            raise self._not_downloaded(f"{name} of the model", error) from error
+
+    def _not_downloaded(self, what: str, error: Exception) -> SemtasksError:
+        if "No space left" in str(error):
+            return SemtasksError(f"the disk filled while downloading {self.location}; free space or set HF_HOME")
+        return SemtasksError(
+            f"can't download {what} {self.location}: it is not in the cache, and there is no network or the hub "
+            "refused. Connect, or give `model` a folder that holds it"
+        )
 
     def commit(self) -> str | None:
         """On the hub, the commit that is read."""
-        found = None if self.folder else self.file("config.json")
-        return found.parent.name if found else None
+        return self._commit
 
     @property
-    def _weights_at(self) -> str:
+    def _subfolder(self) -> str:
         """Old sentence-transformers folders keep the encoder one level down."""
         if self.folder and (listed := self.file("modules.json")):
             with suppress(ValueError, LookupError, TypeError):  # reported where the modules are read
-                return str(self.folder / json.loads(listed.read_bytes())[0]["path"])
-        return self.location
+                return f"{json.loads(listed.read_bytes())[0]['path']}/".lstrip("/")
+        return ""
 
-    def _load(self, loader: AutoModel | type[AutoConfig] | type[AutoTokenizer], **options: object) -> object:
+    def _load(self, loader: type[AutoConfig] | type[AutoTokenizer], *files: str) -> object:
+        """Even when all `files` are cached, transformers would list the repository."""
         with self._explaining(), quiet():
-            return cast(Callable[..., object], loader.from_pretrained)(
-                self._weights_at, revision=self.revision, trust_remote_code=False, **options
+            whole = self.folder or all(isinstance(self._cached(name, self._commit), str) for name in files)
+            return loader.from_pretrained(
+                str(self.folder / self._subfolder) if self.folder else self.location,
+                revision=self._commit,
+                trust_remote_code=False,
+                local_files_only=bool(whole) or self._cache_only,
             )
 
+    def _weights(self) -> list[Path]:
+        """Fetched here, since for a hub model with .bin files transformers would call a conversion service."""
+        found = next(filter(None, (self.file(self._subfolder + name) for name in _WEIGHTS)), None)
+        if found and found.suffix != ".json":
+            return [found]
+        names = sorted(set(json.loads(found.read_bytes()).get("weight_map", {}).values())) if found else []
+        files = [file for name in names if (file := self.file(self._subfolder + name))]
+        if not files or len(files) < len(names):
+            raise InputError(f"the model {self.location} lacks its weights: {listing(names or _WEIGHTS[:1])}")
+        return files
+
     def config(self) -> PreTrainedConfig:
-        config = cast(PreTrainedConfig, self._load(AutoConfig))
+        config = cast(PreTrainedConfig, self._load(AutoConfig, "config.json"))
         # A configuration can name an attention kernel on the hub, which transformers would fetch and run.
         if config._attn_implementation not in ("eager", "sdpa"):
             config._attn_implementation = None
         return config
 
     def tokenizer(self) -> PreTrainedTokenizerFast:
-        return cast(PreTrainedTokenizerFast, self._load(AutoTokenizer))
+        return cast(PreTrainedTokenizerFast, self._load(AutoTokenizer, "tokenizer_config.json", "tokenizer.json"))
 
     def seq2seq(self) -> PreTrainedModel:
-        return self.model(transformers.AutoModelForSeq2SeqLM, self.config())[0]
+        model = self.model(transformers.AutoModelForSeq2SeqLM, self.config())[0]
+        if settings := self.file("generation_config.json"):
+            with self._explaining(), quiet():
+                model.generation_config = transformers.GenerationConfig.from_pretrained(settings.parent)
+        return model
 
     def encoder_parts(self) -> tuple[PreTrainedConfig, PreTrainedTokenizerFast]:
         config, tokenizer = self.config(), self.tokenizer()
@@ -130,12 +184,18 @@ class Pretrained:
         """The model in float32, and the names of its pooler's and task head's weights that the checkpoint lacks."""
         options = {"output_loading_info": True, "ignore_mismatched_sizes": True, "use_kernels": False}
         # Granite R2's table is stored in bfloat16, and its adapter converts the rows that it looks up.
-        tables: list[torch.Tensor] = []
         as_stored = self.map_vocabulary and kind is transformers.AutoModel and config.model_type == "modernbert"
-        opener = partial(_WeightsFile, map_vocabulary=self.map_vocabulary, set_aside=tables if as_stored else None)
         release_freed_memory()
-        with _PATCHING, patch("transformers.modeling_utils.safe_open", opener):
-            loaded = self._load(kind, config=config, dtype=torch.float32, **options)
+        with self._explaining(), quiet():
+            with torch.device("meta"):
+                architecture = type(kind.from_config(copy.deepcopy(config), trust_remote_code=False))
+            weights = {name: weight for file in self._weights() for name, weight in _open(file, self.map_vocabulary)}
+            tables = {name: weights[name][...] for name in weights if as_stored and name.endswith(_VOCABULARY)}
+            weights |= {name: torch.zeros(()).expand(table.shape) for name, table in tables.items()}  # of no memory
+            loaded = architecture.from_pretrained(
+                None, config=config, state_dict=weights, dtype=torch.float32, **options
+            )
+            del weights
         model, report = cast("tuple[PreTrainedModel, dict[str, set[str]]]", loaded)
         new = {*report["missing_keys"], *(entry[0] for entry in report["mismatched_keys"])}
         prefix = "" if model.base_model is model else model.base_model_prefix
@@ -145,7 +205,7 @@ class Pretrained:
                 f"the checkpoint {self.name} lacks {len(lacking):,} of its encoder's {len(needed):,} weights, or has "
                 f"them in other shapes: {listing(lacking, 3)}. Download or save it again"
             )
-        for table in tables:
+        for table in tables.values():
             model.get_input_embeddings().weight = torch.nn.Parameter(table, requires_grad=False)
         # The last digit of a product depends on where its weights lie in memory. torch aligns its own copies alike.
         looked_up = None if model.get_output_embeddings() else model.get_input_embeddings().weight
@@ -164,18 +224,13 @@ class Pretrained:
             yield
         except (OSError, ValueError, safetensors.SafetensorError) as error:
             cause = first_line(error)
-            if "No space left" in cause:
-                raise SemtasksError(f"the disk filled while downloading {source}; free space or set HF_HOME") from error
-            if self.folder or isinstance(error, ValueError):
+            if (self.folder or not isinstance(error, OSError)) and "No space left" not in cause:
                 raise InputError(f"can't load the model {source}: {cause}") from error
-            if "connect" in cause.lower() or "offline" in str(error).lower():
-                raise SemtasksError(
-                    f"can't download the model {source}: it is not in the cache, and there is no network or the hub "
-                    "refused. Connect, or give --model a folder that holds it"
-                ) from error
+            if re.search("connect|no space left", cause.lower()) or "offline" in str(error).lower():
+                raise self._not_downloaded("the model", error) from error
             if registry.lookup(source):
                 raise SemtasksError(
-                    f"can't download the model {source}: the hub refused it. Try later, or give --model a folder"
+                    f"can't download the model {source}: the hub refused it. Try later, or give `model` a folder"
                 ) from error
             raise InputError(
                 f"unknown model {quote(source, 200)}: not a run or folder, and the Hugging Face hub does not offer it. "
@@ -183,33 +238,16 @@ class Pretrained:
             ) from error
 
 
-class _WeightsFile:
-    """In place of `safe_open`. Mapped weights would go on reading their file, and take twice the memory once packed."""
-
-    def __init__(
-        self,
-        file: str,
-        framework: str,
-        *,
-        map_vocabulary: bool,
-        set_aside: list[torch.Tensor] | None,
-        device: str = "cpu",
-        **_: object,
-    ) -> None:
-        self._set_aside = set_aside
-        self._read = safetensors.safe_open(file, framework, device, backend="pread")
-        self._vocabulary = safetensors.safe_open(file, framework, device) if map_vocabulary else self._read
-
-    def __getattr__(self, name: str) -> object:
-        return getattr(self._read, name)
-
-    def get_slice(self, key: str) -> object:
-        if not key.endswith(("word_embeddings.weight", "tok_embeddings.weight")):
-            return self._read.get_slice(key)
-        if self._set_aside is None:
-            return self._vocabulary.get_slice(key)
-        self._set_aside.append(table := self._vocabulary.get_tensor(key))
-        return torch.zeros(()).expand(table.shape)  # it takes no memory
+def _open(file: Path, map_vocabulary: bool) -> Iterable[tuple[str, Tensor]]:
+    """Each weight is read when it is indexed. Mapped ones depend on their file, and double in memory once packed."""
+    if file.suffix != ".safetensors":
+        try:
+            return torch.load(file, "cpu", weights_only=True).items()
+        except Exception as error:  # unpickling a broken file can raise anything
+            raise ValueError(f"{file.name} is broken, or holds more than weights") from error
+    read = safetensors.safe_open(file, "pt", backend="pread")
+    vocabulary = safetensors.safe_open(file, "pt") if map_vocabulary else read
+    return [(name, (vocabulary if name.endswith(_VOCABULARY) else read).get_slice(name)) for name in read.keys()]  # noqa: SIM118
 
 
 def first_position(config: PreTrainedConfig) -> int:

@@ -1,7 +1,10 @@
 """Checkpoints load as their authors published them, or are refused."""
 
+import hashlib
 import json
 import shutil
+from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -128,23 +131,111 @@ def test_a_module_that_cannot_be_applied_is_refused_by_name(published, file, cha
         semtasks.load(folder, task="sim")
 
 
+@pytest.fixture
+def serve_hub(tmp_path, monkeypatch):
+    from huggingface_hub import constants, hf_api
+
+    @contextmanager
+    def start(respond):
+        with serve(respond) as url:
+            monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+            monkeypatch.setattr(constants, "ENDPOINT", url)
+            template = url + "/{repo_id}/resolve/{revision}/{filename}"
+            monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+            monkeypatch.setattr(hf_api.api, "endpoint", url)
+            yield
+
+    return start
+
+
+class Hub:
+    """Serves a folder for each commit of own/model. The last is main's."""
+
+    def __init__(self, *folders):
+        self.commits = {str(number) * 40: Path(folder) for number, folder in enumerate(folders, 1)}
+        self.asked, self.down = [], False
+
+    def __call__(self, path, _):
+        self.asked.append(path)
+        if self.down:
+            return 503, b""
+        commit = next((commit for commit in self.commits if commit in path), max(self.commits))
+        names = [file.name for file in self.commits[commit].iterdir()]
+        if "/tree/" in path:
+            files = [{"type": "file", "path": name, "size": 1, "oid": "0"} for name in names]
+            return 200, json.dumps([] if "templates" in path else files).encode()
+        if path.startswith("/api/"):
+            return 200, json.dumps({"id": "own/model", "sha": commit}).encode()
+        if (name := path.split("/", 5)[5]) not in names:
+            return 404, b"", {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": commit}
+        content = (self.commits[commit] / name).read_bytes()
+        return 200, content, {"X-Repo-Commit": commit, "ETag": hashlib.sha1(content).hexdigest()}
+
+
+def loaded(revision=None):
+    source = Pretrained("own/model", "own/model", revision)
+    config, tokenizer = source.encoder_parts()
+    assert source.file("modules.json") is None
+    model = source.model(transformers.AutoModel, config)[0]
+    return source.commit(), tokenizer.encode("The town"), model.get_input_embeddings().weight.tolist()
+
+
+@pytest.mark.parametrize(("revision", "requests"), [("1" * 40, 0), (None, 1)])
+def test_a_cached_model_does_not_wait_for_a_hub_that_is_down(tiny, serve_hub, monkeypatch, revision, requests):
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    with serve_hub(hub := Hub(tiny())):
+        online = loaded(revision)
+        hub.asked, hub.down = [], True
+        assert loaded(revision) == online
+    assert len(hub.asked) == requests
+
+
+def test_a_stored_commit_is_loaded_after_main_has_moved(tiny, serve_hub):
+    with serve_hub(hub := Hub(tiny())):
+        first = loaded()
+        hub.commits["2" * 40] = Path(tiny("roberta"))
+        assert loaded()[0] == "2" * 40
+        assert loaded("1" * 40) == first
+
+
+@pytest.mark.parametrize("form", ["bin", "shards"])
+def test_other_forms_of_weights_load_with_no_outside_service(tiny, tmp_path, serve_hub, monkeypatch, form):
+    folder, converted = shutil.copytree(tiny(), tmp_path / "model"), []
+    monkeypatch.setattr("transformers.modeling_utils.auto_conversion", lambda *a, **_: converted.append(a))
+    stock = transformers.AutoModel.from_pretrained(tiny())
+    (folder / "model.safetensors").unlink()
+    if form == "bin":
+        torch.save(stock.state_dict(), folder / "pytorch_model.bin")
+    else:
+        stock.save_pretrained(folder, max_shard_size="50KB")
+    with serve_hub(Hub(folder)):
+        assert loaded()[2] == stock.get_input_embeddings().weight.tolist()
+    assert not converted
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "pytorch_model.bin", "model.safetensors.index.json"])
+@pytest.mark.parametrize("content", [b"{}", b"version https://git-lfs"])
+def test_broken_weights_get_a_message(tiny, tmp_path, name, content):
+    folder = shutil.copytree(tiny(), tmp_path / "model")
+    (folder / "model.safetensors").unlink()
+    (folder / name).write_bytes(content)
+    with pytest.raises(InputError, match=r"can't load the model|lacks its weights"):
+        load_head("cross", folder)
+
+
 @pytest.mark.parametrize(
     ("status", "listed", "absent"), [(404, None, True), (403, [], True), (403, ["a.json"], False), (403, None, False)]
 )
-def test_a_file_counts_as_absent_only_if_the_hub_says_so(tmp_path, monkeypatch, status, listed, absent):
-    from huggingface_hub import constants, hf_api
-
+def test_a_file_counts_as_absent_only_if_the_hub_says_so(serve_hub, status, listed, absent):
     def hub(path, _):
+        if path.endswith("/config.json"):
+            return 200, b"{}", {"X-Repo-Commit": "1" * 40, "ETag": "1"}
         if path.startswith("/api/") and listed is not None:
             files = [{"rfilename": name} for name in ["config.json", *listed]]
-            return 200, json.dumps({"id": "own/model", "siblings": files}).encode()
+            return 200, json.dumps({"id": "own/model", "sha": "1" * 40, "siblings": files}).encode()
         return status, b"", {"X-Error-Code": "EntryNotFound"} if status == 404 else {}
 
-    with serve(hub) as url:
-        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
-        monkeypatch.setattr(constants, "ENDPOINT", url)
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")
-        monkeypatch.setattr(hf_api.api, "endpoint", url)
+    with serve_hub(hub):
         if absent:
             assert Pretrained.find("own/model").file("a.json") is None
         else:
