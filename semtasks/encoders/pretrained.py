@@ -43,7 +43,7 @@ class Pretrained:
     revision: str | None = None
     """The repository's commit to read, if not its newest."""
     plain_pooling: bool = False
-    """For a run that release 1 began, which knew only mean and first-token pooling of a sentence encoder's modules."""
+    """For resuming a run begun in format 1, whose checkpoints hold only mean or first-token pooling."""
     map_vocabulary: bool = False
     """Leave the embeddings in their file, so that only the rows that are used take memory."""
     additions: Path | None = None

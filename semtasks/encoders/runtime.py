@@ -103,19 +103,6 @@ def device_for(name: str, precision: str) -> str:
     return "cpu" if (name, precision) == ("auto", "int8") else name
 
 
-def claim_for_predicting(name: str, precision: str, int8: bool, processes: Processes) -> tuple[torch.device, str]:
-    """A command's device and precision. `--int8` spells `--precision int8`, but only warns where that is lacking."""
-    if int8 and precision not in ("auto", "int8"):
-        raise InputError(f"--int8 and --precision {precision} disagree; give one of them")
-    if (int8 or precision == "int8") and name not in ("auto", "cpu"):
-        raise InputError("8 bits run on the CPU alone; leave out either --device, or --int8 or --precision int8")
-    device = claim_device(device_for(name, "int8" if int8 else precision), processes)
-    if int8 and (reason := _lacks_int8(device)):
-        console.warn(f"{reason}, so --int8 is ignored")
-        return device, "auto"
-    return device, "int8" if int8 else precision
-
-
 @dataclass(frozen=True)
 class Runtime:
     device: torch.device
@@ -125,13 +112,11 @@ class Runtime:
     """In training, the precision of layers that need no gradient, which lose their dropout. None runs all alike."""
 
     @classmethod
-    def choose(
-        cls, device: torch.device, precision: str, processes: Processes = ALONE, *, release_1: bool = False
-    ) -> Self:
-        """`auto` is the fastest floating-point arithmetic here; for a run of release 1, what that release took."""
+    def choose(cls, device: torch.device, precision: str, processes: Processes = ALONE) -> Self:
+        """`auto` is the fastest floating-point arithmetic here."""
         check_choice("--precision", precision, ("auto", *PRECISIONS))
         if precision == "auto":
-            wanted = {"cuda": ["bf16", "fp16"], "cpu": [] if release_1 else ["bf16"]}.get(device.type, [])
+            wanted = {"cuda": ["bf16", "fp16"], "cpu": ["bf16"]}.get(device.type, [])
             precision = next((name for name in wanted if not PRECISIONS[name].lacking(device)), "fp32")
         if reason := PRECISIONS[precision].lacking(device):
             offered = [name for name, kind in PRECISIONS.items() if not kind.lacking(device)]
@@ -145,19 +130,11 @@ class Runtime:
 
     @classmethod
     def for_training(
-        cls,
-        device: torch.device,
-        precision: str,
-        processes: Processes,
-        *,
-        release_1: bool = False,
-        allow_int8: bool = True,
+        cls, device: torch.device, precision: str, processes: Processes, *, allow_int8: bool = True
     ) -> Self:
         if precision in PRECISIONS and not PRECISIONS[precision].trains:
             raise InputError(f"--precision {precision} is for predicting; train with another, and predict with this")
-        runtime = cls.choose(device, precision, processes, release_1=release_1)
-        if release_1 and device.type != "mps":
-            return runtime
+        runtime = cls.choose(device, precision, processes)
         features = torch.cpu.get_capabilities()
         # With AMX, bfloat16 products are so quick that turning their inputs into bytes would cost more than it saves.
         cheaper = allow_int8 and precision == "auto" and features.get("avx2") and not features.get("amx_bf16")
