@@ -86,7 +86,7 @@ class Encoder(nn.Module):
         with self.model.get_output_embeddings().register_forward_pre_hook(intercept):
             self._stock(self._padded(inputs))
         if not found:
-            raise InputError("this model's language-model head is of an unknown kind; use --head classifier")
+            raise InputError("this model's language-model head is of an unknown kind; use `head='classifier'`")
         return found[0]
 
     def in_batches(
@@ -161,7 +161,7 @@ class Encoder(nn.Module):
     def freeze_below(self, top: int) -> None:
         """Train only the `top` layers and the head."""
         if self.layers() is None and top:
-            raise InputError("this model's layers share their weights; train all of them with --set train_layers=none")
+            raise InputError("this model's layers share their weights; train all of them with `train_layers=None`")
         self.frozen_layers = max(self.model.config.num_hidden_layers - top, 0)
         self.model.base_model.requires_grad_(False)
         for module in self._above_frozen():
@@ -187,7 +187,7 @@ class Encoder(nn.Module):
             self.model.gradient_checkpointing_enable({"use_reentrant": False})
             self.model.disable_input_require_grads()  # it would send gradients through the frozen layers
         else:
-            raise InputError("this model has no gradient checkpointing; use --accumulate to save memory")
+            raise InputError("this model has no gradient checkpointing; use `accumulate` to save memory")
 
     def compile_layers(self) -> None:
         if self.adapter:

@@ -73,19 +73,19 @@ PRECISIONS = {
 def choose_device(name: str) -> torch.device:
     """Plain `cuda` is the program's current GPU."""
     kind, index = name.split(":") if re.fullmatch(r"cuda:\d+", name) else (name, "")
-    check_choice("--device", kind, ("auto", "cpu", "cuda", "mps"))
+    check_choice("`device`", kind, ("auto", "cpu", "cuda", "mps"))
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     if kind == "auto":
         forced = os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true")
         kind = "cpu" if forced else next(kind for kind, there in present.items() if there)
     if not present[kind] or (index and int(index) >= torch.cuda.device_count()):
-        raise InputError(f"--device {name}: this machine or this build of torch has none; use --device cpu")
+        raise InputError(f'`device="{name}"`: this machine or this build of torch has none; use `device="cpu"`')
     return torch.device(kind, int(index or torch.cuda.current_device())) if kind == "cuda" else torch.device(kind)
 
 
 def claim_device(name: str, processes: Processes = ALONE) -> torch.device:
     """For a command, which unlike a loaded model may set up the whole process for its work."""
-    check_choice("--device", name, ("auto", "cpu", "cuda", "mps"))
+    check_choice("`device`", name, ("auto", "cpu", "cuda", "mps"))
     device = choose_device(name)
     if device.type == "cuda":
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
@@ -114,13 +114,15 @@ class Runtime:
     @classmethod
     def choose(cls, device: torch.device, precision: str, processes: Processes = ALONE) -> Self:
         """`auto` is the fastest floating-point arithmetic here."""
-        check_choice("--precision", precision, ("auto", *PRECISIONS))
+        check_choice("`precision`", precision, ("auto", *PRECISIONS))
         if precision == "auto":
             wanted = {"cuda": ["bf16", "fp16"], "cpu": ["bf16"]}.get(device.type, [])
             precision = next((name for name in wanted if not PRECISIONS[name].lacking(device)), "fp32")
         if reason := PRECISIONS[precision].lacking(device):
             offered = [name for name, kind in PRECISIONS.items() if not kind.lacking(device)]
-            raise InputError(f"--precision {precision}: {reason}; {device.type.upper()} has {', '.join(offered)} here")
+            raise InputError(
+                f'`precision="{precision}"`: {reason}; {device.type.upper()} has {", ".join(offered)} here'
+            )
         return cls(device, precision, processes)
 
     @classmethod
@@ -133,7 +135,7 @@ class Runtime:
         cls, device: torch.device, precision: str, processes: Processes, *, allow_int8: bool = True
     ) -> Self:
         if precision in PRECISIONS and not PRECISIONS[precision].trains:
-            raise InputError(f"--precision {precision} is for predicting; train with another, and predict with this")
+            raise InputError(f"{precision} is for predicting; train with another `precision`, and predict with this")
         runtime = cls.choose(device, precision, processes)
         features = torch.cpu.get_capabilities()
         # With AMX, bfloat16 products are so quick that turning their inputs into bytes would cost more than it saves.

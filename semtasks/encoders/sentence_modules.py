@@ -103,10 +103,11 @@ def _from_modules(source: Pretrained, config: PreTrainedConfig, modules: list[_M
         if module.kind not in allowed[min(position, 2)]:
             raise InputError(
                 f"the model {source.name} has the module {module.type}, which semtasks can't apply. It applies a "
-                "Transformer, then Pooling, then any of Dense, LayerNorm, Normalize and Dropout; choose another --model"
+                "Transformer, then Pooling, then any of Dense, LayerNorm, Normalize and Dropout; "
+                "choose another `model`"
             )
     if len(modules) < 2:
-        raise InputError(f"the model {source.name} lists no Pooling module in its {_MODULES}; choose another --model")
+        raise InputError(f"the model {source.name} lists no Pooling module in its {_MODULES}; choose another `model`")
     found = _required(source, modules[1].file("config.json"), _Pooling)
     pooling = _pooling(source, config, found.modes)
     pooling.include_prompt = found.include_prompt
