@@ -70,8 +70,25 @@ PRECISIONS = {
 }
 
 
-def choose_device(name: str) -> torch.device:
-    """Plain `cuda` is the program's current GPU."""
+def _unusable(device: torch.device) -> str:
+    """Why a device that is there can't be computed on, or nothing."""
+    if device.type == "mps" and torch.torch_version.TorchVersion(torch.__version__) < (2, 14):
+        return "torch before 2.14 computes wrong numbers on Apple's GPUs; upgrade torch"
+    if device.type != "cuda":
+        return ""
+    major, minor = torch.cuda.get_device_capability(device)
+    # Compiled kernels (sm) serve the later cards of their generation, and portable ones (compute) all later cards.
+    built = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    if not built or any(
+        (int(a), int(b)) <= (major, minor) and (form != "sm" or int(a) == major) for form, a, b in built
+    ):
+        return ""
+    remedy = "install a build that has, such as torch 2.14 for CUDA 12.6 on cards older than 7.5"
+    return f"this build of torch has no kernels for a GPU of compute capability {major}.{minor}; {remedy}"
+
+
+def choose_device(name: str, gpu: int | None = None) -> torch.device:
+    """Plain `cuda` is the `gpu`-th, or else the program's current one."""
     kind, index = name.split(":") if re.fullmatch(r"cuda:\d+", name) else (name, "")
     check_choice("`device`", kind, ("auto", "cpu", "cuda", "mps"))
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
@@ -80,15 +97,24 @@ def choose_device(name: str) -> torch.device:
         kind = "cpu" if forced else next(kind for kind, there in present.items() if there)
     if not present[kind] or (index and int(index) >= torch.cuda.device_count()):
         raise InputError(f'`device="{name}"`: this machine or this build of torch has none; use `device="cpu"`')
-    return torch.device(kind, int(index or torch.cuda.current_device())) if kind == "cuda" else torch.device(kind)
+    device = torch.device(kind)
+    if kind == "cuda":
+        if gpu and gpu >= (count := torch.cuda.device_count()):
+            raise InputError(f"LOCAL_RANK is {gpu}, but this machine has {count} GPU(s); start one process for each")
+        device = torch.device(kind, int(index) if index else torch.cuda.current_device() if gpu is None else gpu)
+    if reason := _unusable(device):
+        if name != "auto":
+            raise InputError(f'`device="{name}"`: {reason}')
+        console.warn(f"using the CPU, since {reason}")
+        return torch.device("cpu")
+    return device
 
 
 def claim_device(name: str, processes: Processes = ALONE) -> torch.device:
     """For a command, which unlike a loaded model may set up the whole process for its work."""
     check_choice("`device`", name, ("auto", "cpu", "cuda", "mps"))
-    device = choose_device(name)
+    device = choose_device(name, int(os.environ.get("LOCAL_RANK", 0)))
     if device.type == "cuda":
-        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
         torch.cuda.set_device(device)
         if processes.count == 1 and (count := torch.cuda.device_count()) > 1:
             console.note(f"Using 1 of {count} GPUs. For all: torchrun --nproc-per-node {count} -m semtasks ...")
