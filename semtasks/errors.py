@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
+# How torch says it on a GPU, on Linux and macOS, on Windows, and on MPS.
+_NO_MEMORY = ("out of memory", "allocate memory", "not enough memory", "Invalid buffer size")
+
 
 class SemtasksError(Exception):
     """A failure that is not the input's fault, such as a full disk. The command line exits with 1."""
@@ -45,6 +48,6 @@ def explaining_memory(remedy: str) -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:
-        if isinstance(error, MemoryError) or "out of memory" in str(error) or "allocate memory" in str(error):
+        if isinstance(error, MemoryError) or any(words in str(error) for words in _NO_MEMORY):
             raise SemtasksError(f"out of memory; {remedy}") from error
         raise

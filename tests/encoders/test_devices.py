@@ -56,3 +56,11 @@ def test_an_apple_gpu_is_used_only_where_torch_computes_rightly_on_it(monkeypatc
     assert choose_device("auto").type == "cpu"
     with pytest.raises(InputError, match="upgrade torch"):
         choose_device("mps")
+
+
+@pytest.mark.parametrize(
+    "words", ["CUDA out of memory.", "DefaultCPUAllocator: not enough memory", "Invalid buffer size: 20.00 GiB"]
+)
+def test_a_lack_of_memory_is_known_on_every_system(words):
+    with pytest.raises(SemtasksError, match="out of memory; take less"), explaining_memory("take less"):
+        raise RuntimeError(words)
