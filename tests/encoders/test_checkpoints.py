@@ -143,6 +143,7 @@ def serve_hub(tmp_path, monkeypatch):
             template = url + "/{repo_id}/resolve/{revision}/{filename}"
             monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
             monkeypatch.setattr(hf_api.api, "endpoint", url)
+            monkeypatch.setattr("transformers.utils.hub._hf_api", None, raising=False)  # it keeps its first address
             yield
 
     return start
