@@ -62,7 +62,7 @@ def _read_as_semtasks_does(head: "Head", folder: Path) -> None:
     """Make the saved tokenizer read any line end as one kind, and drop the blanks around an article."""
     from tokenizers import Regex, Tokenizer, normalizers
 
-    steps = [normalizers.Replace(Regex("\r\n?"), "\n")]
+    steps: list[normalizers.Normalizer] = [normalizers.Replace(Regex("\r\n?"), "\n")]
     if head.settings.task == "sim":  # an option's markers cut its text into parts, whose blanks count
         prompt = getattr(getattr(head, "pooling", None), "prompt", "")
         steps += [normalizers.Replace(Regex(rf"\A{re.escape(prompt)}\s+"), prompt), normalizers.Strip(left=False)]

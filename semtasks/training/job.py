@@ -157,7 +157,7 @@ def train(
 def _source(model: str, folder: RunFolder, earlier: RunRecord | None) -> tuple[Pretrained, str | None]:
     """The model and its revision. A checkpoint holds only the trained weights, so the rest must be as they were."""
     found = replace(source_of(model), plain_pooling=bool(earlier and earlier.began_in_format == 1))
-    before, now = earlier and earlier.model_revision, revision_of(found, leaving_out=folder.path)
+    before, now = earlier.model_revision if earlier else None, revision_of(found, leaving_out=folder.path)
     if before in (None, now):
         return found, now
     if found.folder:
