@@ -65,7 +65,7 @@ def _train(function: Callable[..., Run], arguments: dict[str, object], read: Rea
         [
             "Epoch",
             "Loss",
-            f"Dev {run.metric} [95% interval]",
+            f"{'Training score:' if run.training_score else 'Dev'} {run.metric} [95% interval]",
             *(Path(name).name for name in epochs[0].also),
             "Time",
             "",
@@ -82,4 +82,6 @@ def _train(function: Callable[..., Run], arguments: dict[str, object], read: Rea
             for e in epochs
         ],
     )
+    if run.trained_on and not run.training_score:
+        console.note(f"The scores leave out {run.trained_on:,} dev row(s) that were trained on.")
     console.note(f"Saved. Next: semtasks predict DATA --model {run.path} --out predictions.csv")

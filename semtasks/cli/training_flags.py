@@ -30,7 +30,9 @@ def shared(
     lr: Annotated[float | None, Option(metavar="X", help="The peak learning rate.")] = None,
     max_length: MaxLength = None,
     seed: Annotated[int | None, Option(metavar="N", help="The same seed gives the same result (default 42).")] = None,
-    limit: Annotated[int | None, Option(metavar="N", help="Use only the first N training rows.")] = None,
+    limit: Annotated[
+        int | None, Option(metavar="N", help="Train on only the first N rows that are not held out.")
+    ] = None,
     keep: Annotated[str | None, Option(metavar="best|last", help="Which epoch to keep (default best).")] = None,
     also_score: Annotated[
         list[str] | None,

@@ -201,7 +201,7 @@ def test_the_command_shows_scores_and_warnings_and_no_library_logs(cli, tiny, tm
     done = cli("train-mc", "--train", QUESTIONS, "--dev", QUESTIONS, "--out", tmp_path / "run", "--model", tiny(),
                "--epochs", 1, "--markers", "none", "--set", "warmup=0.5")  # fmt: skip
     assert done.status == 0
-    assert "Dev accuracy" in done.out and "kept" in done.out
+    assert "Training score: accuracy" in done.out and "kept" in done.out
     assert "near chance" in done.err and "training score" in done.err
     assert all(line.startswith(("Warning", "Training", "Epoch", "Saved", "At this")) for line in done.err.splitlines())
     record = json.loads((tmp_path / "run" / "run.json").read_text())
