@@ -7,7 +7,7 @@ from typing import Annotated, cast
 
 from typer import Option
 
-from semtasks.data.options import Duplicates, LabelStyle, ReadOptions
+from semtasks.data.options import Duplicates, LabelStyle, ReadOptions, TxtStyle
 from semtasks.errors import InputError, quote
 
 Device = Annotated[str, Option(metavar="auto|cpu|cuda|mps", help="auto takes CUDA, else MPS, else the CPU.")]
@@ -76,14 +76,22 @@ def flag_group(name: str, build: Callable[..., object]) -> Callable[[Callable[..
 _Column = Annotated[
     list[str] | None,
     Option(
-        metavar="FIELD=NAME", help="Read a field from another column; without a header, NAME counts from 1. Repeatable."
+        metavar="FIELD=NAME",
+        help="Read a field from another column; without a header, NAME counts from 1. "
+        "A dot reaches a nested field. Repeatable.",
     ),
 ]
 _Encoding = Annotated[str | None, Option(metavar="NAME", help="The text encoding, if the guess is wrong.")]
 
 
-def _article_options(column: _Column = None, encoding: _Encoding = None) -> ReadOptions:
-    return ReadOptions(columns=assignments("--column", column), encoding=encoding)
+def _article_options(
+    column: _Column = None,
+    encoding: _Encoding = None,
+    txt: Annotated[
+        str, Option(metavar="lines|whole", help="Whether a .txt file holds one article a line, or one in all.")
+    ] = "auto",
+) -> ReadOptions:
+    return ReadOptions(columns=assignments("--column", column), encoding=encoding, txt=cast(TxtStyle, txt))
 
 
 def _read_options(
