@@ -115,20 +115,23 @@ def _counted(number: float) -> datetime:
     return moment if seconds % 86_400 else moment.replace(tzinfo=None)  # a day that was stored as its midnight
 
 
-@functools.lru_cache(maxsize=4096)
 def _in_words(cell: str, language: str) -> datetime:
-    # Without a day and a year there is nothing to find, and the library would try all of its languages.
-    if len(re.findall(r"\d+", cell)) < 2:
-        raise ValueError
+    # To fail, the library tries all of its languages. So each form is tried once, with numbers that fit anywhere.
+    form = re.sub(r"(?<!\d)(?<! [+-])\d\d?(?!\d)", "10", cell)
+    if len(re.findall(r"\d+", cell)) > 1 and _parsed(form, language) and (moment := _parsed(cell, language)):
+        return moment
+    raise ValueError
+
+
+@functools.lru_cache(maxsize=4096)
+def _parsed(cell: str, language: str) -> datetime | None:
     with undisturbed():
         import dateparser
         from dateparser.data.languages_info import language_order
 
     settings = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"]}
-    for languages in ([language], None) if language in language_order else (None,):
-        if moment := dateparser.parse(cell, languages=languages, settings=settings):
-            return moment
-    raise ValueError
+    own = dateparser.parse(cell, languages=[language], settings=settings) if language in language_order else None
+    return own or dateparser.parse(cell, settings=settings)
 
 
 def parse_date(given: str | date, name: str = "the date") -> str:
