@@ -113,7 +113,7 @@ def test_an_empty_reply_says_so_and_stops_nothing_else(tmp_path, capsys, reply):
     assert capsys.readouterr().err.count("no articles") == 2
 
 
-@pytest.mark.parametrize("header", ["text", "Headline"])
+@pytest.mark.parametrize("header", ["text", "Headline", "Exported today, at noon\n\ntext"])
 def test_one_column_whose_rows_hold_separators(tmp_path, header):
     texts = ["Rain; more rain", "Sun; no wind | Courier", "Fog; then, at noon, sun | Post"]
     path = written(tmp_path / "a.csv", "\n".join([header, *texts, '"Quoted, with\ntwo lines"']))

@@ -42,10 +42,10 @@ def sniff(path: Path, lines: Lines, columns: Columns, notices: Notices) -> Diale
         return 1 if separator == "\t" else count / len(split), numbered / len(split)
 
     separator = max(",\t;|", key=named)
-    if top and named(separator)[0] == columns.count_known(top[0].split(separator)) == 1 and not columns.positions:
-        # Under a header of one name, whatever the rows hold is text.
-        separator = separator if separator in top[0] else _NO_SEPARATOR
-    elif top and named(separator)[0] < 2:  # no header tells
+    known = named(separator)[0] * (not columns.positions)
+    if known == 1 and any(columns.count_known([line]) and not set(line) & set(",\t;|") for line in top[:10]):
+        separator = _NO_SEPARATOR  # under a header of one name, whatever the rows hold is text
+    elif top and named(separator)[0] < 2 and not (known and columns.count_known(top[0].split(separator))):  # no header
         evenest = max("\t;|,", key=even)
         separator = evenest if even(evenest)[0] else separator
     return Dialect(separator, separator != "\t" or _is_quoted_tsv(path, lines, notices))
