@@ -10,6 +10,7 @@ from helpers import save
 from semtasks import InputError
 from semtasks.data import writing
 from semtasks.data.records.articles import read_articles
+from semtasks.data.records.reading import DataFile
 from semtasks.data.writing import atomic, check_output, write_rows, write_text
 
 STORIES = ("id", "story", "story_size", "title")
@@ -90,6 +91,13 @@ def test_a_result_among_the_articles_is_not_read_and_may_be_replaced(tmp_path, n
     assert read_articles([tmp_path], None) == before
     with pytest.raises(InputError, match="would destroy the input"):
         check_output(tmp_path / name, [tmp_path / name])
+
+
+def test_predictions_among_the_pairs_are_not_read_and_may_be_replaced(tmp_path):
+    save(tmp_path / "a.csv", [{"text1": "a", "text2": "b"}])
+    predictions = save(tmp_path / "predictions.csv", [{"pair_id": "a#1", "Overall": 2.5}])
+    file = DataFile(tmp_path)
+    assert len(list(file)) == 1 and check_output(predictions, file.inputs)
 
 
 def test_a_table_never_replaces_an_index_a_cache_or_a_run(tmp_path):

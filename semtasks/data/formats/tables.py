@@ -4,7 +4,7 @@ import functools
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -38,7 +38,9 @@ class Table:
         encoding: str | None = None,
         headerless: Sequence[str] = (),
         notices: Notices | None = None,
+        leave_out: Callable[[Cells], bool] | None = None,
     ) -> None:
+        """`leave_out` is asked of the first row of each file in a folder."""
         self.path, self.notices = Path(path), notices or Notices()
         self._open = functools.partial(
             _File, columns=columns, declared=encoding, headerless=headerless, notices=self.notices
@@ -48,6 +50,10 @@ class Table:
             raise InputError(f"{path}: {cause}; give the path of a data file, or of a folder of them")
         self._file = self._open(self.path) if self.path.is_file() else None
         self._members = [] if self._file else folders.data_files(self.path, self.notices)
+        if leave_out:
+            self._members = [
+                name for name in self._members if not leave_out(next(iter(self._open(self.path / name)))[1])
+            ]
         folders.check_one_split(self.path, self._members)
 
     @property

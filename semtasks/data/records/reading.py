@@ -42,7 +42,11 @@ class DataFile:
     ) -> None:
         self.options = options = options or ReadOptions()
         self._columns, self._need_text = Columns(options.columns), need_text
-        self._table = path if isinstance(path, MemoryTable) else Table(path, self._columns, options.encoding)
+        # Where no text is wanted from it, a file of ids and labels is data. Otherwise it is an earlier output.
+        leave_out = _is_prediction if need_text and not (options.articles or options.texts) else None
+        self._table = (
+            path if isinstance(path, MemoryTable) else Table(path, self._columns, options.encoding, leave_out=leave_out)
+        )
         self.path, self.notices = self._table.path, self._table.notices
         self._flattener = Flattener(self._columns, self.notices, not (options.articles or options.texts), need_text)
         place, row = next(self._flat_rows(), (None, {}))
@@ -182,6 +186,10 @@ class DataFile:
                 f"or `texts=FILE`, or name the columns with {naming('text1', 'text2')}"
             )
         return pairs.pair(row, layout, place, self.notices)
+
+
+def _is_prediction(row: Cells) -> bool:
+    return list(row) == ["pair_id", "Overall"] or list(row)[:4] == ["id", "label", "answer", "p_0"]
 
 
 def _has_text(layout: Layout) -> bool:
