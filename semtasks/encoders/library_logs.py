@@ -1,7 +1,8 @@
-"""Keeping the libraries' logs, warnings and bars out of the user's terminal, and then leaving them as they were."""
+"""Keeping the libraries' bars and needless messages out of the user's terminal, and then leaving them as they were."""
 
 import logging
 import os
+import re
 import threading
 import warnings
 from contextlib import AbstractContextManager, ExitStack
@@ -10,6 +11,23 @@ import huggingface_hub.utils
 import transformers
 
 from semtasks import console
+
+_LOGGERS = ("transformers", "huggingface_hub", "accelerate.utils.other")
+# Messages about what semtasks checks, handles or reports by itself. Any other is shown.
+_ANSWERED = re.compile(
+    "(?s).*?(?:"
+    "LOAD REPORT|The tied weights mapping"  # missing and unused weights: see Pretrained.model
+    "|Both `max_new_tokens`"  # a translation's limit follows its input
+    "|sending unauthenticated requests"  # public models need no token
+    "|Token indices sequence length"  # long texts are counted, then cut
+    "|Recommended: pip install sacremoses"  # opus-mt's tokenizer never calls it
+    "|Detected kernel version"  # accelerate's advice on Linux, given for every run
+    ")"
+)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    return not _ANSWERED.match(record.getMessage())
 
 
 class _Silence:
@@ -31,10 +49,12 @@ class _Silence:
                 self._undo.close()
 
     def _start(self) -> None:
-        self._undo.enter_context(warnings.catch_warnings(action="ignore"))
-        for logger in map(logging.getLogger, ("transformers", "huggingface_hub", "accelerate")):
-            self._undo.callback(logger.setLevel, logger.level)
-            logger.setLevel(logging.CRITICAL)
+        self._undo.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", _ANSWERED.pattern)
+        for name in _LOGGERS:  # a logger's own filter would miss its children's records
+            for place in (logger := logging.getLogger(name), *logger.handlers):
+                place.addFilter(_is_news)
+                self._undo.callback(place.removeFilter, _is_news)
         downloads = not huggingface_hub.utils.are_progress_bars_disabled()
         self._undo.callback(_show_bars, transformers.logging.is_progress_bar_enabled(), downloads)
         _show_bars(False, downloads and console.shows_progress() and os.isatty(2))  # a gigabyte deserves its bar
@@ -44,7 +64,7 @@ _SILENCE = _Silence()
 
 
 def quiet() -> AbstractContextManager[None]:
-    """SEMTASKS_DEBUG=1 lets the libraries speak."""
+    """SEMTASKS_DEBUG=1 shows them all."""
     return _SILENCE
 
 

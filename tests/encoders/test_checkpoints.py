@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import logging.handlers
 import shutil
+import warnings
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from sentence_transformers.sentence_transformer import modules
 
 import semtasks
 from semtasks import InputError, SemtasksError
+from semtasks.encoders.library_logs import quiet
 from semtasks.encoders.pretrained import Pretrained
 
 TEXTS = [pair.first.whole for pair in read(PAIRS)[:9]] + ["Bridge", "The town. " * 400]
@@ -280,3 +283,15 @@ def test_a_table_left_in_its_half_precision_file_gives_the_same_scores(tiny, tmp
     whole = semtasks.load(folder, task="sim").predict(rows_of(PAIRS_DEV)).Overall.to_numpy()
     mapped = predicted_numbers(semtasks.predict(PAIRS_DEV, model=folder, out=tmp_path / "p.csv"))[:, 0]
     assert mapped == pytest.approx(whole, abs=1e-6) and len(set(whole)) > 5
+
+
+def test_only_the_libraries_messages_that_are_dealt_with_are_hidden(monkeypatch, recwarn):
+    monkeypatch.delenv("SEMTASKS_DEBUG", raising=False)
+    handler, logger = logging.handlers.BufferingHandler(9), logging.getLogger("transformers.modeling_utils")
+    monkeypatch.setattr(logging.getLogger("transformers"), "handlers", [handler])
+    with quiet():
+        for say in (logger.warning, warnings.warn):
+            say("BertModel LOAD REPORT")
+            say("Something new")
+    assert [record.getMessage() for record in handler.buffer] == [str(w.message) for w in recwarn] == ["Something new"]
+    assert not handler.filters
