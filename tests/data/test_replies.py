@@ -96,6 +96,11 @@ def test_text_that_is_not_markup_is_left_alone():
     assert [entry.article.text for entry in read_articles([{"text": text} for text in texts])] == texts
 
 
+@pytest.mark.parametrize("written", ["Fish &amp; chips&#8230;", '<img alt="" src="a.jpg"> Fish & chips…'])
+def test_a_summary_with_no_paragraphs_loses_its_markup_too(written):
+    assert read_articles([{"summary": written}])[0].article.text == "Fish & chips…"
+
+
 def test_a_broken_item_is_counted_and_the_rest_is_read(tmp_path, capsys):
     path = written(tmp_path / "a.json", json.dumps({"articles": [None, {"title": "Cut \ud83d"}, {"url": URL}]}))
     assert [entry.article.title for entry in read_articles(path)] == ["Cut \ufffd"]

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import ExitStack
 from dataclasses import dataclass
+from html import unescape
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -27,7 +28,10 @@ NO_ARTICLE = "hold no article"
 _TOO_DEEP = f"are nested deeper than the limit of {limits.MARKUP_NESTING} levels"
 _TOO_LARGE = f"are over the limit of {limits.PAGE_SIZE // limits.MIB} MiB or {limits.PAGE_TAGS:,} tags"
 _DOCUMENT = re.compile(r"<(!doctype\s+html|html|head|body)[\s>]", re.IGNORECASE)
-_MARKUP = re.compile(r"</(p|div|a|li|span|b|i|em|strong|font|h[1-6]|td|figure)>|<br\s*/?>", re.IGNORECASE)
+_MARKUP = re.compile(
+    r"</(p|div|a|li|span|b|i|em|strong|font|h[1-6]|td|figure)>|<br\s*/?>|<img [^<>]*src=[\"']", re.IGNORECASE
+)
+_ENTITY = re.compile(r"&#?\w{2,8};")
 _STATED_TIME = re.compile(r'(?:published_time"\s+content=|datePublished"\s*(?::|content=)\s*)"([^"]{11,40})"')
 _AROUND = "//text()[ancestor::a or ancestor::nav or ancestor::footer or ancestor::title or ancestor::h1]"
 _BEFORE_WORKERS = 48  # starting them takes as long as reading this many
@@ -59,6 +63,11 @@ def is_page(text: str) -> bool:
 
 def has_markup(text: str) -> bool:
     return "<" in text and bool(_MARKUP.search(text))
+
+
+def cleaned(text: str) -> str:
+    """A cell's text, which may be plain or a piece of HTML. Raises ValueError beyond the limits."""
+    return without_markup(text) if has_markup(text) else _ENTITY.sub(lambda entity: unescape(entity[0]), text)
 
 
 def rows(path: Path, charset: str | None) -> Iterator[Row]:

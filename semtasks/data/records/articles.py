@@ -100,9 +100,9 @@ class ArticleFile:
             text = entry.article.text
             if pages.is_page(text):
                 page = pages.Page(text, len(text), url=entry.url)
-            elif pages.has_markup(text):
+            else:
                 try:
-                    text = pages.without_markup(text)
+                    text = pages.cleaned(text)
                 except ValueError as fault:
                     self.notices.count(place, f"{fault}, so their text was left empty")
                     text = ""

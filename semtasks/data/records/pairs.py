@@ -22,8 +22,8 @@ def pair(row: Cells, layout: Layout, place: Place, notices: Notices) -> Pair:
     def text(field: str) -> str:
         return cells.text(layout.get(row, field), place, field)
 
-    *both, doubtful = languages.of_pair(text("lang"))
-    if doubtful and not (text("lang1") and text("lang2")):
+    *both, ambiguous = languages.of_pair(text("lang"))
+    if ambiguous and not (text("lang1") and text("lang2")):
         notices.say(
             f"{place.file}: the language {quote(text('lang').lower())} was read as one language and its region; "
             "if it means two languages, put them in the columns lang1 and lang2"

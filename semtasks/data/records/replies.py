@@ -23,7 +23,7 @@ class ArticleColumns(Columns):
                 *("fulltext", "document", "articlebody", "storytext", "contenthtml", "html"),
             ),
             "title": ("title", "headline", "webtitle"),
-            "description": ("description", "summary", "abstract", "excerpt", "snippet", "trailtext", "lead", "teaser"),
+            "description": ("description", "summary", "abstract", "excerpt", "snippet", "trailtext", "leadparagraph"),
             "lang": ("lang", "language", "metalang"),
             "date": (
                 *("date", "publishdate", "published", "publishedat", "publisheddate", "datepublished", "datepublish"),
