@@ -97,7 +97,7 @@ def measure(script, path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--pages", type=int, default=350, help="in the smaller archive; the larger has ten times as many"
+        "--pages", type=int, default=140, help="in the smaller archive; the larger has ten times as many"
     )
     count = parser.parse_args().pages
     for name, extract in extractors():
