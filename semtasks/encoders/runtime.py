@@ -57,6 +57,12 @@ def _lacks_int8(device: torch.device) -> str:
     return "" if int8.available() else "this build of torch has no 8-bit kernels for this processor"
 
 
+def _int8_pays(device: torch.device) -> bool:
+    """With AMX, bfloat16 products are so quick that turning their inputs into bytes would cost more than it saves."""
+    features = torch.cpu.get_capabilities()
+    return bool(features.get("avx2")) and not features.get("amx_bf16") and not _lacks_int8(device)
+
+
 def _floating(words: str, dtype: torch.dtype, lacking: Callable[[torch.device], str]) -> Precision:
     packer = partial(kernels.pack, dtype=dtype)
     return Precision(words, lacking, lambda *_: packer, None if dtype == torch.float32 else dtype)
@@ -139,7 +145,9 @@ class Runtime:
 
     @classmethod
     def choose(cls, device: torch.device, precision: str, processes: Processes = ALONE) -> Self:
-        """`auto` is the fastest floating-point arithmetic here."""
+        """`auto` is the fastest floating-point arithmetic here, and `fastest` takes 8 bits where they beat it."""
+        if precision == "fastest":
+            precision = "int8" if _int8_pays(device) else "auto"
         check_choice("`precision`", precision, ("auto", *PRECISIONS))
         if precision == "auto":
             wanted = {"cuda": ["bf16", "fp16"], "cpu": ["bf16"]}.get(device.type, [])
@@ -160,13 +168,11 @@ class Runtime:
     def for_training(
         cls, device: torch.device, precision: str, processes: Processes, *, allow_int8: bool = True
     ) -> Self:
-        if precision in PRECISIONS and not PRECISIONS[precision].trains:
+        if precision == "fastest" or (precision in PRECISIONS and not PRECISIONS[precision].trains):
             raise InputError(f"{precision} is for predicting; train with another `precision`, and predict with this")
         runtime = cls.choose(device, precision, processes)
-        features = torch.cpu.get_capabilities()
-        # With AMX, bfloat16 products are so quick that turning their inputs into bytes would cost more than it saves.
-        cheaper = allow_int8 and precision == "auto" and features.get("avx2") and not features.get("amx_bf16")
-        return replace(runtime, frozen="int8" if cheaper and runtime.has("int8") else runtime.precision)
+        cheaper = allow_int8 and precision == "auto" and _int8_pays(device)
+        return replace(runtime, frozen="int8" if cheaper else runtime.precision)
 
     def has(self, precision: str) -> bool:
         return precision in PRECISIONS and not PRECISIONS[precision].lacking(self.device)

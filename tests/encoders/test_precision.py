@@ -96,6 +96,7 @@ def test_only_a_head_that_learns_over_8_bits_gets_them(tiny, tmp_path, monkeypat
 def test_auto_on_a_gpu(monkeypatch, capability, expected):
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
     assert Runtime.choose(torch.device("cuda", 0), "auto").precision == expected
+    assert Runtime.choose(torch.device("cuda", 0), "fastest").precision == expected
     with pytest.raises(InputError, match="on the CPU alone"):
         Runtime.choose(torch.device("cuda", 0), "int8")
 
@@ -112,6 +113,13 @@ def test_a_precision_that_cannot_be_had_is_refused_with_the_reason(cli, runs, tm
     done = cli("predict", PAIRS_DEV, "--model", runs("cross"), "--out", tmp_path / "p.csv", "--device", "cpu", *flags)
     assert (done.status, done.err.count("\n")) == (2, 1)
     assert complaint in done.err
+
+
+@pytest.mark.parametrize(("kernels", "amx", "expected"), [(1, 0, "int8"), (0, 0, "fp32"), (1, 1, "fp32")])
+def test_the_fastest_precision_is_8_bits_where_they_pay(monkeypatch, kernels, amx, expected):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True, "amx_bf16": amx})
+    monkeypatch.setattr(int8, "available", lambda: kernels)
+    assert Runtime.choose(CPU, "fastest").precision == expected
 
 
 def test_8_bits_do_not_train(tiny, tmp_path):
