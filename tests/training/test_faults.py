@@ -143,6 +143,19 @@ def test_a_full_disk_leaves_old_files_whole(job, runs, tmp_path, monkeypatch):
     assert contents(out.parent) == before
 
 
+def test_a_run_is_trained_on_a_drive_without_permissions_or_locks(job, tmp_path, monkeypatch):
+    def refusing(code):
+        def refuse(*_, **__):
+            raise OSError(code, os.strerror(code))
+
+        return refuse
+
+    monkeypatch.setattr(os, "chmod", refusing(errno.EPERM))
+    monkeypatch.setattr("fcntl.flock", refusing(errno.ENOLCK))
+    run = semtasks.train_sim(out=tmp_path / "run", **job)
+    assert semtasks.evaluate(PAIRS_DEV, model=run.path).score == run.score
+
+
 def test_out_never_destroys_anything(job, runs, tmp_path):
     run, data = shutil.copytree(runs("cross"), tmp_path / "run"), shutil.copy(PAIRS, tmp_path / "pairs.csv")
     (tmp_path / "link.csv").symlink_to(data)
