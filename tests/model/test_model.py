@@ -72,7 +72,7 @@ def test_wrong_calls_say_what_is_wanted(runs, tiny):
         (lambda: bi.predict([question()]), "holds multiple-choice questions, but this model is for article pairs"),
         (lambda: bi.embed("One text."), "one str; give a list of strings"),
         (lambda: bi.embed(["a", None]), "texts, row 2: expected a dict or a string"),
-        (lambda: bi.embed([{"headline": "a"}]), "row 1: no text among headline"),
+        (lambda: bi.embed([{"colour": "a"}]), "row 1: no text among colour"),
         (lambda: semtasks.load(runs("cross")).embed(["a"]), "the bi head does"),
         (lambda: semtasks.load([runs("bi"), runs("bi")]).embed(["a"]), "ensemble"),
         (lambda: semtasks.load(tiny()), 'task="mc"'),
