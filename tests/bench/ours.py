@@ -11,8 +11,7 @@ from semtasks.encoders import kernels
 from semtasks.encoders.processes import ALONE
 from semtasks.encoders.runtime import PRECISIONS, Runtime, claim_device
 from semtasks.heads.base import open_head
-from semtasks.model.loading import load_for_command
-from semtasks.model.members import describe
+from semtasks.model.loading import open_model
 from semtasks.training.choices import choose
 from tests.bench.turns import each_call, each_step, read
 
@@ -36,8 +35,8 @@ def train(job, turn):
 
 def _load(job):
     """As the commands load it."""
-    members, how = describe(job.run, "sim", None, job.length, None), {"device": job.device, "precision": job.precision}
-    return load_for_command(members, (), ALONE, int8=False, batch_size=32, **how)
+    how = {"max_length": job.length, "device": job.device, "precision": job.precision, "batch_size": 32}
+    return open_model(job.run, "sim", processes=ALONE, **how).load()
 
 
 def predict(job, turn):

@@ -9,10 +9,9 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
 
-from semtasks.run.folder import RunFolder
-from tests.bench import commands, inputs
+from tests.bench import inputs
 from tests.bench.turns import race
-from tests.helpers import ROOT, SHARED
+from tests.helpers import SHARED
 
 
 def in_child(function, *arguments, **options):
@@ -120,14 +119,11 @@ class Bench:
         show(f"Embedding, Granite R2, {self.auto}", f"encode, batch {best['batch']}", ours, peer, check=gap(ours, peer))
 
     def short_pair(self):
-        job = (
-            self.pairs
-            | self.run("granite-multilingual", recipe="fast-1")
-            | {"pairs": inputs.short_pairs(self.folder, 102)}
-        )
+        job = self.pairs | self.run("granite-multilingual", recipe="fast")
+        job |= {"pairs": inputs.short_pairs(self.folder, 102)}
         ours, peer = race([("ours.short_pair", job), ("peers.short_pair", job | {"precision": "fp32"})], 100)
         extra = median(mine.seconds - theirs.seconds for mine, theirs in zip(ours, peer, strict=True))
-        show("One short pair, `fast-1` run", "encode", ours, peer, check=f"{1000 * extra:+.1f} ms")
+        show("One short pair, `fast` run", "encode", ours, peer, check=f"{1000 * extra:+.1f} ms")
 
     def rerank(self):
         job = self.questions | {"model": self.model("bert"), "layer": 1 if self.options.models == "tiny" else 9}
@@ -140,28 +136,6 @@ class Bench:
             check="same order" if ours[0].values == peer[0].values else "another order",
         )
 
-    def _fast(self, command, train):
-        if not self.real:
-            return
-        arguments = [command, "--train", self.options.data.resolve() / train]
-        arguments += ["--limit", self.options.limit] if self.options.limit else []
-        sources = {
-            self.folder / f"{command}-now": (ROOT, "fast-1"),
-            self.folder / f"{command}-then": (commands.release_1(self.folder), "fast"),
-        }
-        found = commands.race_commands(
-            [(source, [*arguments, "--recipe", recipe, "--out", out]) for out, (source, recipe) in sources.items()],
-            self.folder,
-        )
-        scores = " and ".join(f"{RunFolder(out).summary().score:.3f}" for out in sources)
-        show(f"{command} --recipe fast-1", "Release 1", found[:1], found[1:], check=f"held out: {scores}")
-
-    def fast_mc(self):
-        self._fast("train-mc", "recam/task1_standin_train.jsonl")
-
-    def fast_sim(self):
-        self._fast("train-sim", "news/train.csv")
-
 
 ROWS = [
     "train-cross",
@@ -173,7 +147,6 @@ ROWS = [
     "short-pair",
     "rerank",
 ]
-ROWS += ["fast-mc", "fast-sim"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -182,7 +155,6 @@ if __name__ == "__main__":
     )
     parser.add_argument("--steps", type=int, default=8, help="timed training steps of each contestant")
     parser.add_argument("--repeats", type=int, default=9, help="timed calls of each prediction")
-    parser.add_argument("--limit", type=int, help="training rows of the fast recipes (default: all)")
     parser.add_argument("--threads", type=int, help="of each contestant (default: torch's)")
     parser.add_argument("--models", choices=["pretrained", "full-size", "tiny"], default="pretrained")
     parser.add_argument("--data", type=Path, default=SHARED, help="holds news/ and recam/")
