@@ -55,7 +55,7 @@ class Bench:
         inputs.write_data(folder, options.data, self.real, max((options.steps + 2) * 8, 200))
         self.machine, job = in_child(inputs.machine)
         self.gpu, self.auto = job["device"] != "cpu", job["precision"]
-        job |= {"folder": str(folder), "batch": 8, "rows": 192 if self.gpu else 8}
+        job |= {"folder": str(folder), "batch": 8, "rows": 192 if self.gpu else 8, "cpu_time": options.cpu_time}
         self.pairs = job | {"task": "sim", "head": "cross", "length": 256, "data": str(folder / "sim.jsonl")}
         self.questions = job | {"task": "mc", "head": "classifier", "length": 128, "data": str(folder / "mc.jsonl")}
         self.batches = [{"batch": size} for size in ((32, 128) if self.gpu else (1, 8))]
@@ -156,6 +156,7 @@ if __name__ == "__main__":
     parser.add_argument("--steps", type=int, default=8, help="timed training steps of each contestant")
     parser.add_argument("--repeats", type=int, default=9, help="timed calls of each prediction")
     parser.add_argument("--threads", type=int, help="of each contestant (default: torch's)")
+    parser.add_argument("--cpu-time", action="store_true", help="for one thread on cores that other programs share")
     parser.add_argument("--models", choices=["pretrained", "full-size", "tiny"], default="pretrained")
     parser.add_argument("--data", type=Path, default=SHARED, help="holds news/ and recam/")
     options = parser.parse_args()

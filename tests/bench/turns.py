@@ -21,13 +21,14 @@ class Enough(Exception):
 class Turn:
     """The contestant's side. The time before its first `end`, which loads and warms up, is not counted."""
 
-    def __init__(self, pipe, cuda):
-        self._pipe, self._cuda, self._start = pipe, cuda, time.perf_counter()
+    def __init__(self, pipe, cuda, cpu_time):
+        self._clock = time.process_time if cpu_time else time.perf_counter
+        self._pipe, self._cuda, self._start = pipe, cuda, self._clock()
 
     def _now(self):
         if self._cuda:
             sys.modules["torch"].cuda.synchronize()
-        return time.perf_counter()
+        return self._clock()
 
     def time(self, work):
         start = self._now()
@@ -41,7 +42,7 @@ class Turn:
         self._pipe.send(SimpleNamespace(seconds=seconds, peak=peak, **found))
         if not self._pipe.recv():
             raise Enough
-        self._start = time.perf_counter()
+        self._start = self._clock()
 
 
 def read(job):
@@ -71,7 +72,7 @@ def _compete(name, job, pipe):
         module, function = name.split(".")
         contestant = getattr(importlib.import_module(f"tests.bench.{module}"), function)
         with suppress(Enough):
-            contestant(SimpleNamespace(**job), Turn(pipe, job["device"] == "cuda"))
+            contestant(SimpleNamespace(**job), Turn(pipe, job["device"] == "cuda", job.get("cpu_time")))
     except Exception:
         pipe.send(f"{name} failed:\n{traceback.format_exc()}")
 
