@@ -16,18 +16,15 @@ _TYPICAL_ROWS = 256
 
 @functools.cache
 def prefers_onednn() -> bool:
-    """torch's float32 default, MKL, is as fast as oneDNN on Intel's processors, and takes a slower path on others.
+    """torch's float32 default, MKL, uses AVX-512 only on Intel's processors. With AVX2 alone, it beats oneDNN.
 
     A rule, not a measurement, so that one machine always adds its numbers in the same order.
     """
     features = torch.cpu.get_capabilities()
-    intel = "intel" in str(features.get("cpu_name")).lower() and torch.backends.mkl.is_available()
-    return bool(features.get("avx2")) and torch.backends.mkldnn.is_available() and not intel
-
-
-def trains_with_onednn() -> bool:
-    """With AVX2 alone, `OneDnnTrained` only equals MKL on one thread, and its gradients gain nothing from a second."""
-    return prefers_onednn() and bool(torch.cpu.get_capabilities().get("avx512_f"))
+    if not (features.get("avx2") and torch.backends.mkldnn.is_available()):
+        return False
+    wider = features.get("avx512_f") and "intel" not in str(features.get("cpu_name")).lower()
+    return bool(wider) or not torch.backends.mkl.is_available()
 
 
 def onednn_has_bfloat16() -> bool:

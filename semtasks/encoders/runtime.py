@@ -224,7 +224,7 @@ class Runtime:
 
     def trainable(self, layer: nn.Linear) -> nn.Module:
         """The same weights, with the fastest kernels that have gradients."""
-        slow = self.device.type == "cpu" and self.precision == "fp32" and kernels.trains_with_onednn()
+        slow = self.device.type == "cpu" and self.precision == "fp32" and kernels.prefers_onednn()
         return kernels.OneDnnTrained(layer) if slow else layer
 
     @property

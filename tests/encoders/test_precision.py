@@ -54,8 +54,8 @@ def processor(monkeypatch):
     ("name", "features", "precision", "frozen", "onednn"),
     [
         ("Intel Xeon", ["avx2", "avx512_vnni"], "fp32", "int8", False),
-        ("AMD EPYC", ["avx2"], "fp32", "int8", True),
-        ("AMD EPYC", ["avx2", "avx512_bf16"], "bf16", "int8", True),
+        ("AMD EPYC", ["avx2"], "fp32", "int8", False),
+        ("AMD EPYC", ["avx2", "avx512_f", "avx512_bf16"], "bf16", "int8", True),
         ("Intel Xeon", ["avx2", "avx512_bf16", "amx_bf16", "avx512_fp16"], "bf16", "bf16", False),
     ],
 )
@@ -153,7 +153,7 @@ def test_packed_layers_and_what_they_fuse(monkeypatch, onednn, dtype, bias):
 @needs_onednn
 @pytest.mark.parametrize("architecture", ["bert", "modernbert", "albert"])
 def test_training_through_onednn_has_the_plain_gradients(tiny, monkeypatch, architecture):
-    monkeypatch.setattr(kernels, "trains_with_onednn", lambda: True)
+    monkeypatch.setattr(kernels, "prefers_onednn", lambda: True)
     head = load_head("cross", tiny(architecture))
     examples = head.encode(read(PAIRS)[:4])
     expected = loss_and_gradients(head, examples)

@@ -75,7 +75,6 @@ def test_resuming_is_exact_in_every_precision(job, tmp_path, monkeypatch, reques
     if precision == "bf16":
         request.getfixturevalue("bfloat16")
     monkeypatch.setattr(kernels, "prefers_onednn", lambda: onednn)
-    monkeypatch.setattr(kernels, "trains_with_onednn", lambda: onednn)
     job |= {"epochs": epochs, "device": "cpu"}
     interrupted(step, out=tmp_path / "run", precision=precision, **job)
     resumed = semtasks.train_mc(out=tmp_path / "run", resume=True, **job).path  # auto: it keeps what it began with
