@@ -78,7 +78,7 @@ PRECISIONS = {
 
 def _unusable(device: torch.device) -> str:
     """Why a device that is there can't be computed on, or nothing."""
-    if device.type == "mps" and torch.torch_version.TorchVersion(torch.__version__) < (2, 14):
+    if device.type == "mps" and torch.torch_version.TorchVersion(torch.__version__) < "2.14":
         return "torch before 2.14 computes wrong numbers on Apple's GPUs; upgrade torch"
     if device.type != "cuda":
         return ""
