@@ -184,7 +184,8 @@ class Encoder(nn.Module):
         if self.adapter:
             self.adapter.recompute = True
         elif self.model.supports_gradient_checkpointing:
-            self.model.gradient_checkpointing_enable({"use_reentrant": False})
+            renamed = getattr(self.model, "activation_checkpointing_enable", None)  # the old name now warns
+            (renamed or self.model.gradient_checkpointing_enable)({"use_reentrant": False})
             self.model.disable_input_require_grads()  # it would send gradients through the frozen layers
         else:
             raise InputError("this model has no gradient checkpointing; use `accumulate` to save memory")
