@@ -20,7 +20,6 @@ from semtasks.data.records.reading import DataFile
 from semtasks.encoders.processes import Processes
 from semtasks.errors import InputError, SemtasksError
 from semtasks.evaluation.predictions import Prediction, prediction_table
-from semtasks.heads.alignment import Alignment
 from semtasks.heads.recent import Recent
 from semtasks.host import undisturbed
 from semtasks.model import explaining
@@ -103,10 +102,6 @@ class Model:
         """Equal for models whose vectors can be compared, wherever they are copied to."""
         return self.check_embeds().identity
 
-    @property
-    def alignment(self) -> Alignment:
-        return Alignment.parse(getattr(self.check_embeds().settings, "alignment", None))
-
     def check_embeds(self) -> Member:
         """Its one member, if that makes vectors of articles."""
         member, *others = self.members
@@ -168,11 +163,6 @@ class Model:
     def width(self) -> int:
         """The size of an article's vector."""
         return self._bi.pooling.size
-
-    @property
-    def slope_and_bias(self) -> tuple[float, float]:
-        """With which the bi head turns a cosine into a score."""
-        return self._bi.slope_and_bias
 
     def predict(
         self, rows: Rows, *, explain: bool = False, read: ReadOptions | None = None, progress: bool = False
@@ -241,12 +231,6 @@ class Model:
         if not np.isfinite(found).all():
             raise SemtasksError(f"the vectors of {self.name} are NaN, so its weights are damaged; train again")
         return found
-
-    def score_embedded(self, pairs: Sequence[Pair], vectors: np.ndarray) -> np.ndarray:
-        """Overall on the task's scale, from what `vectors` gave for both articles of each: [pairs, 2, width]."""
-        head = self._bi
-        with self._scorers[0].computing():
-            return head.score_embedded(pairs, vectors)
 
     def stream(
         self, records: Iterable[Record], total: int, title: str = "Predicting"

@@ -92,7 +92,7 @@ def test_the_vectors_are_those_that_the_head_compares(tiny, tmp_path):
     assert (first.dtype, first.shape, model.embed([]).shape) == (np.float32, (15, 32), (0, 32))
     assert np.linalg.norm(first, axis=1) == pytest.approx(1, abs=1e-6)
     assert model.embed([f"{rows[0]['title1']}\n{rows[0]['text1']}"])[0] == pytest.approx(first[0], abs=1e-6)
-    slope, offset = model.slope_and_bias
+    slope, offset = model.heads[0].own["weights"][0, :2].tolist()
     expected = 2.5 - 1.6 * np.tanh((slope * ((first * second).sum(1) - 0.5) + offset) / 2)
     assert model.predict(rows).Overall.to_numpy() == pytest.approx(expected.clip(1, 4), abs=1e-5)
 
@@ -241,8 +241,8 @@ def test_the_ready_models_identity_is_what_a_stored_index_holds():
     with closing(sqlite3.connect(f"file:{ROOT}/tests/stored/index-1-news-1/index?immutable=1", uri=True)) as index:
         stored = json.loads(index.execute("SELECT description FROM model").fetchone()[0])
     model = open_model("news-1")
-    found = model.name, model.is_ready, model.identity, str(model.alignment)
-    assert found == tuple(stored[name] for name in ("name", "ready", "identity", "alignment"))
+    found = model.name, model.is_ready, model.identity
+    assert found == tuple(stored[name] for name in ("name", "ready", "identity"))
 
 
 def test_a_hub_model_is_read_at_the_commit_that_was_stored(tiny, tmp_path, monkeypatch):
