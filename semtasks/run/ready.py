@@ -6,8 +6,10 @@ from typing import Self
 from pydantic import BaseModel
 
 FOLDER = Path(__file__).parent.parent / "ready"
-NAMES = {"news": "news-1", "news-1": "news-1"}
-"""A published version never changes. The plain name means the newest."""
+NAMES = {"news": "news-1", "news-2": "news-1", "news-1": "news-1"}
+"""The run behind each name. A published run never changes, and the plain name means the newest version."""
+STORIES = FOLDER / "news-2"
+"""What news-2 adds to the run of news-1: the scorer that groups articles, which serves every encoder."""
 
 
 def folder(name: str = "news") -> Path:
