@@ -1,0 +1,136 @@
+"""The numbers by which a pair of articles is judged."""
+
+import numpy as np
+from scipy import sparse
+
+from semtasks.stories import words
+from semtasks.stories.neighbours import Best
+from semtasks.stories.profiles import BUCKETS, NEAR, Census, Profiles, unit
+
+KINDS = ("all", "anywhere", "opening", "title", "names", "first names", "numbers", "common")
+"""The ways of weighing words. 'anywhere' goes by their rarity in the language alone, and 'common' shows a template."""
+KEYS = 32
+_STOP_WORDS = 27
+_WORDS_OF_AN_ARTICLE = 200
+_PRIOR_ARTICLES = 100
+"""A word's share of the articles is shrunk as if so many more held it as often as its language does."""
+_STEP = 10
+"""Weights are kept as bytes, in tenths."""
+_AT_ONCE = 4096
+_RANKS = [0, 2, NEAR - 1]
+
+
+def weights(terms: np.ndarray, census: Census) -> np.ndarray:
+    """[terms, KINDS]. Two holders of a word are not counted, as they may be the very pair."""
+    rarity, is_number = terms["rarity"], terms["id"] & words.NUMBER == words.NUMBER
+    usual = (_WORDS_OF_AN_ARTICLE * 10 ** (-np.arange(256, dtype=np.float32) / 10)).clip(max=0.9)[rarity]
+    others = (census.holders[terms["id"] % BUCKETS] - 2).clip(min=0).astype(np.float32)
+    idf = -np.log((others + _PRIOR_ARTICLES * usual) / (census.articles + _PRIOR_ARTICLES) + 1e-4).clip(max=0)
+    often = 1 + np.log(terms["count"].clip(max=6), dtype=np.float32)
+    early = np.where(terms["titled"], np.float32(1), 30 / (30 + terms["at"].astype(np.float32)))
+    names = idf * ((rarity >= words.NAME) & ~is_number)
+    kinds = [idf * often, -np.log(usual) * often, idf * early, idf * terms["titled"], names, names * early]
+    kinds += [idf * is_number, (rarity < words.NAME) & ~is_number]
+    return (np.stack(kinds, 1, dtype=np.float32) * _STEP + 0.5).clip(max=255).astype(np.uint8)
+
+
+class Evidence:
+    """For any pairs among some articles."""
+
+    def __init__(self, profiles: Profiles, census: Census) -> None:
+        self.profiles = profiles
+        names, self._languages = np.unique(profiles.languages, return_inverse=True)
+        centres = np.array([census.centre(name) for name in names.tolist()]).reshape(len(names), -1)
+        self._shifts = centres - census.origin
+        self.centred = np.empty(profiles.vectors.shape, np.float32)
+        """Unit vectors, as seen from the mean of their language in the collection."""
+        self.keys = np.zeros((len(profiles), KEYS), np.uint32)
+        """Each article's most telling words, filled up with 0."""
+        self._lengths = np.empty((len(profiles), 2), np.float32)
+        self._squares = np.empty((len(profiles), len(KINDS)), np.float32)
+        self._along = np.empty((len(profiles), len(names)), np.float32)
+        all_ids, all_weights, counts = [], [], []
+        for part, terms, owners in profiles.in_parts():
+            centred = profiles.vectors[part] - centres[self._languages[part]]
+            plain = profiles.vectors[part] - census.origin
+            self.centred[part], self._along[part] = unit(centred), centred @ self._shifts.T
+            self._lengths[part] = np.linalg.norm([centred, plain], axis=2).T + 1e-6
+            telling = terms["rarity"] >= _STOP_WORDS
+            terms, owners = terms[telling], owners[telling]
+            found, count = weights(terms, census), np.bincount(owners, minlength=len(centred))
+            starts = np.concatenate([[0], count.cumsum()])
+            self._squares[part] = _sums(np.square(found, dtype=np.float32), starts)
+            order = np.argsort(owners * 1024 - found[:, 0] - 2 * found[:, 2].astype(int), kind="stable")
+            rank = np.arange(len(order)) - starts[owners]
+            self.keys[part][owners[rank < KEYS], rank[rank < KEYS]] = terms["id"][order[rank < KEYS]]
+            all_ids.append(terms["id"].astype(np.int32))
+            all_weights.append(found)
+            counts.append(count)
+        # A term's eight weights travel through scipy as one number.
+        packed = np.concatenate(all_weights).view(np.uint64).ravel()
+        del all_weights
+        starts = np.concatenate([[0], *counts]).cumsum().astype(np.int32)
+        self._words = sparse.csr_array((packed, np.concatenate(all_ids), starts), shape=(len(profiles), 2**30))
+
+    def _of_words(self, pairs: np.ndarray) -> np.ndarray:
+        first, second = self._words[pairs[0]], self._words[pairs[1]]
+        sides = [_also_in(first, second), _also_in(second, first)]
+        left, right = (side.data.view(np.uint8).reshape(-1, len(KINDS)).astype(np.float32) for side in sides)
+        shared, *covered = (_sums(product, sides[0].indptr) for product in (left * right, left**2, right**2))
+        squares = self._squares[pairs] + 1
+        shares = np.array(covered) / squares
+        sizes = np.log1p(np.array([shared, squares.min(0)]) / _STEP**2)
+        return np.concatenate([shared / np.sqrt(squares.prod(0)), shares.min(0), shares.max(0), *sizes], 1)
+
+    def _of_pairs(self, pairs: np.ndarray) -> np.ndarray:
+        """The centred cosine, the days between, the words' cosine, and more."""
+        (first, second), (one, other) = pairs, self._languages[pairs]
+        centred = np.einsum("ij,ij->i", self.centred[first], self.centred[second])
+        lengths = self._lengths[pairs].prod(0)
+        shifted = self._along[first, other] + self._along[second, one] + (self._shifts @ self._shifts.T)[one, other]
+        days = np.nan_to_num(np.log1p(abs(self.profiles.days[first] - self.profiles.days[second])), nan=-1)
+        sizes = np.log1p(np.sort(self.profiles.starts[pairs + 1] - self.profiles.starts[pairs], 0))
+        plain = (centred * lengths[:, 0] + shifted) / lengths[:, 1]
+        columns = [centred, days, self._of_words(pairs), plain, days < 0, one == other, *sizes]
+        return np.column_stack(columns).astype(np.float16)
+
+    def of_pairs(self, pairs: np.ndarray) -> np.ndarray:
+        return np.concatenate([self._of_pairs(part) for part in in_parts(pairs)])
+
+    def meet(self, pairs: np.ndarray, found: np.ndarray) -> None:
+        """Let pairs that have not met before, with what `of_pairs` found, count among each other's nearest."""
+        near, rows = self.profiles.near, np.arange(len(self.profiles))[:, None]
+        days = np.tile(found[:, 1], 2)
+        for way, column in enumerate((0, 2)):
+            best = Best(len(near), NEAR)
+            best.scores[:], best.columns[:] = near[:, way, :, 0], np.arange(-NEAR, 0)
+            best.offer(pairs.ravel(), np.arange(pairs.size), np.tile(found[:, column], 2).astype(np.float32))
+            known = near[rows, way, best.columns.clip(-NEAR, -1), 1]
+            between = np.where(best.columns < 0, known, np.append(days, 0)[best.columns.clip(min=0)])
+            near[:, way] = np.stack([best.scores, between], 2)
+
+    def in_context(self, pairs: np.ndarray, found: np.ndarray) -> np.ndarray:
+        """What `of_pairs` found, beside how close both articles are to their own nearest neighbours."""
+        near = self.profiles.near[pairs].astype(np.float32)
+        similar = near[..., _RANKS, 0]
+        own = found[:, [0, 2], None].astype(np.float32)
+        similar[..., :1] = np.maximum(similar[..., :1], own)
+        relative = own / np.sqrt((similar + 0.05).prod(0))
+        around = np.concatenate([similar, near[..., :4, 1].mean(3, keepdims=True)], 3)
+        parts = found, np.log1p(relative.clip(min=0)), np.minimum(*around), np.maximum(*around)
+        return np.concatenate([part.reshape(len(found), np.prod(part.shape[1:])) for part in parts], 1, dtype="f4")
+
+
+def in_parts(pairs: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(pairs, pairs.shape[1] // _AT_ONCE + 1, axis=1)
+
+
+def _also_in(terms: sparse.csr_array, others: sparse.csr_array) -> sparse.csr_array:
+    ones = sparse.csr_array((np.ones_like(others.data), others.indices, others.indptr), shape=others.shape)
+    return terms.multiply(ones)
+
+
+def _sums(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Of the rows from each start to the next."""
+    ones, columns = np.ones(len(values), np.float32), np.arange(len(values), dtype=starts.dtype)
+    return sparse.csr_array((ones, columns, starts), shape=(len(starts) - 1, len(values))) @ values
