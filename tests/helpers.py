@@ -21,6 +21,7 @@ ARTICLES = SAMPLES / "articles.jsonl"
 DEV = {"classifier": QUESTIONS_DEV, "cloze": QUESTIONS_DEV, "cross": PAIRS_DEV, "bi": PAIRS_DEV}
 SHARED = ROOT.parent / "shared" / "data"
 needs_real_data = pytest.mark.skipif(not SHARED.is_dir(), reason="the real data in ../shared/data is absent")
+DAYS = [SAMPLES / f"days/{day}.jsonl" for day in ("monday", "tuesday", "wednesday")]
 
 
 def read(path, **options):
@@ -54,26 +55,6 @@ def question(**changes):
         "options": ["wet", "dry"],
         "label": 0,
     } | changes
-
-
-def planted(count, size, largest=1000):
-    """Unit vectors in a random order, and their stories. Most stories have one article, and a few have hundreds.
-
-    Articles have a cosine of about 0.7 within a story, and 0.25 within one of the topics that stories share.
-    """
-    generator = np.random.default_rng(count)
-
-    def unit(vectors):
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-
-    def directions(number):
-        return unit(generator.standard_normal((number, size), np.float32))
-
-    stories = np.repeat(np.arange(count), np.minimum(generator.zipf(1.8, count), largest))[:count]
-    stories, topics = generator.permutation(stories), generator.integers(count // 200 + 1, size=stories.max() + 1)
-    centres = 0.6 * directions(topics.max() + 1)[topics] + 0.8 * directions(len(topics))
-    noise = generator.uniform(0.4, 0.9, (count, 1)).astype(np.float32) * directions(count)
-    return unit(centres[stories] + noise), stories.tolist()
 
 
 def load_head(name, model, runtime=None, **settings):

@@ -4,9 +4,12 @@ import io
 import os
 import signal
 import sys
+from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 import typer
+from typer.core import TyperGroup
 
 from semtasks import console
 from semtasks.cli import (
@@ -28,7 +31,47 @@ from semtasks.cli import (
 from semtasks.cli.spelling import as_flags
 from semtasks.errors import InputError, SemtasksError
 
+if TYPE_CHECKING:
+    from typer._click import Context, HelpFormatter
+
+_JOBS: dict[str, dict[str, Callable[..., None]]] = {
+    "Follow the news": {
+        "group": stories.group,
+        "embed": stories.embed,
+        "stories": stories.stories,
+        "search": stories.search,
+        "why": stories.why,
+        "correct": stories.correct,
+        "remove": stories.remove,
+    },
+    "Predict and score": {
+        "predict": predict.predict,
+        "evaluate": evaluate.evaluate,
+        "compare": compare.compare,
+        "submit": submit.submit,
+    },
+    "Train": {
+        "train-mc": train.train_mc,
+        "train-sim": train.train_sim,
+        "sweep": sweep.sweep,
+        "runs": runs.runs,
+        "reproduce": reproduce.reproduce,
+        "models": models.models,
+        "export": export.export,
+    },
+    "Prepare data": {"data": data.app, "rerank": rerank.rerank, "augment-backtranslate": backtranslate.backtranslate},
+}
+
+
+class _ByJob(TyperGroup):
+    def format_commands(self, ctx: "Context", formatter: "HelpFormatter") -> None:
+        for job, names in _JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl([(name, self.commands[name].get_short_help_str(200)) for name in names])
+
+
 app = typer.Typer(
+    cls=_ByJob,
     help="Group news into stories, and train and score encoders on news similarity and cloze multiple choice.",
     no_args_is_help=True,
     add_completion=False,
@@ -36,23 +79,12 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-app.command()(stories.group)
-app.command()(stories.search)
-app.command()(stories.embed)
-app.command("train-mc")(train.train_mc)
-app.command("train-sim")(train.train_sim)
-app.command()(sweep.sweep)
-app.command()(runs.runs)
-app.command()(predict.predict)
-app.command()(evaluate.evaluate)
-app.command()(compare.compare)
-app.command()(submit.submit)
-app.command()(export.export)
-app.command()(rerank.rerank)
-app.command("augment-backtranslate")(backtranslate.backtranslate)
-app.add_typer(data.app, name="data")
-app.command()(models.models)
-app.command()(reproduce.reproduce)
+for _commands in _JOBS.values():
+    for _name, _command in _commands.items():
+        if isinstance(_command, typer.Typer):
+            app.add_typer(_command, name=_name)
+        else:
+            app.command(_name)(_command)
 
 
 def _show_version(asked: bool) -> None:

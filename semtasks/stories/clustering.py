@@ -1,156 +1,115 @@
-"""Vectors into stories by average linkage, without ever holding all their pairs.
+"""Average linkage on the chances of one story, without ever holding all pairs.
 
-Two groups join when their articles are close enough on average, so one article that is like both does not join them.
-A large collection is first cut into blocks, along the weakest links between neighbours, and each block is clustered
-exactly. Stories that may have relatives in another block then meet in a further round, each as a single item.
+Groups that a likely pair links are put into small blocks, strongest links first, and scipy clusters each block. The
+groups that grew then look for their neighbours again, until none grows. A block that holds all that is linked to it
+gives the exact result.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import sparse
-from scipy.cluster import hierarchy
-from scipy.sparse import csgraph
-from scipy.spatial.distance import squareform
+from scipy.cluster.hierarchy import fcluster, linkage
 
-from semtasks import console
 from semtasks.stories import neighbours
+from semtasks.stories.profiles import unit
 
-BLOCK = 2000
-_SMALL_BLOCK = 200
-_NEIGHBOURS = 16
-_ROUNDS = 6
-_NEVER = 1e12
-_ESTABLISHED = 5
-"""From this size, a group shows how close the articles of one story are in this collection."""
-Group = np.ndarray
+Chances = Callable[[np.ndarray], np.ndarray]
+_SAMPLED = 24
+"""Two groups are judged by at most so many pairs of their articles."""
+_PAIRS_OF_A_ROUND = 1_000_000
+_NEVER = 1e9
+_PRIME = 2_147_483_647
 
 
 @dataclass(frozen=True)
-class Points:
-    vectors: np.ndarray
-    writings: np.ndarray
-    """Each point's row and column in `kept`."""
-    kept: np.ndarray
-    """The share of a cosine that each two writings keep."""
-    days: np.ndarray
-    """NaN where there is no date."""
+class Limits:
+    cut: float
+    """Groups join if their articles' mean chance is this or more."""
+    within: float | None = None
+    """The most days between two articles of a group."""
+    apart: np.ndarray = field(default_factory=lambda: np.zeros((2, 0), int))
+    """[2, pairs] of articles that may not share a group."""
 
 
-def cluster(points: Points, cosine: float, within: float | None, block: int = BLOCK) -> list[Group]:
-    """Groups whose parts have at least this mean `cosine`, and whose dates are at most `within` days apart."""
-    settled: list[Group] = []
-    groups = list(np.arange(len(points.vectors))[:, None])
-    for _ in range(_ROUNDS):
-        if len(groups) <= block:
-            return settled + [_joined(groups, story) for story in _link(points, groups, cosine, within)]
-        blocks, doubtful = _blocks(points, groups, cosine, block)
-        before, unsettled = len(groups) + len(settled), list[Group]()
-        with console.Meter("Grouping", len(groups), "articles") as meter:
-            for members in blocks:
-                own = [groups[at] for at in members]
-                for story in _link(points, own, cosine, within):
-                    (unsettled if doubtful[members[story]].any() else settled).append(_joined(own, story))
-                meter.advance(len(members))
-        groups = unsettled
-        if before - len(groups) - len(settled) <= before // 1000:
-            break
-    return settled + groups
+class _Groups:
+    def __init__(self, labels: np.ndarray, days: np.ndarray, limits: Limits) -> None:
+        self.labels = np.unique(labels, return_inverse=True)[1]
+        self.members = neighbours.membership(self.labels, self.labels.max() + 1)
+        self.sizes, self._limits = np.diff(self.members.indptr).astype(np.int64), limits
+        in_order, starts = days[self.members.indices], self.members.indptr[:-1]
+        self._first, self._last = np.fmin.reduceat(in_order, starts), np.fmax.reduceat(in_order, starts)
+
+    def chances(self, pairs: np.ndarray, of_articles: Chances) -> np.ndarray:
+        """The mean for each pair of groups, or far below 0 if they may not join."""
+        sizes = self.sizes[pairs]
+        counts = sizes.prod(0).clip(max=_SAMPLED)
+        owners = np.repeat(np.arange(len(counts)), counts)
+        turns = np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
+        places = np.divmod(turns * _PRIME % sizes.prod(0)[owners], sizes[1, owners])
+        articles = self.members.indices[self.members.indptr[pairs[:, owners]] + places]
+        means = np.bincount(owners, of_articles(articles), len(counts)) / counts
+        return np.where(self.forbidden(pairs), -_NEVER, means)
+
+    def forbidden(self, pairs: np.ndarray) -> np.ndarray:
+        def codes(both: np.ndarray) -> np.ndarray:
+            return both.min(0) * len(self.sizes) + both.max(0)
+
+        span = np.fmax(*self._last[pairs]) - np.fmin(*self._first[pairs])
+        too_long = span > (np.inf if self._limits.within is None else self._limits.within)
+        return too_long | np.isin(codes(pairs), codes(self.labels[self._limits.apart]))
 
 
-def _joined(groups: Sequence[Group], chosen: np.ndarray) -> Group:
-    return np.concatenate([groups[at] for at in chosen])
+def cluster(
+    labels: np.ndarray,
+    links: np.ndarray,
+    strengths: np.ndarray,
+    vectors: np.ndarray,
+    days: np.ndarray,
+    chances: Chances,
+    limits: Limits,
+) -> np.ndarray:
+    """Join the groups that `labels` gives, beginning with the `links` between articles. Groups never split."""
+    groups = _Groups(labels, days, limits)
+    links = groups.labels[links]
+    strengths = np.where(groups.forbidden(links), -_NEVER, strengths)
+    while True:
+        strong = np.flatnonzero(strengths >= limits.cut)
+        joined = _round(groups, links[:, strong[np.argsort(-strengths[strong], kind="stable")]], chances, limits.cut)
+        grown = np.flatnonzero(np.bincount(np.unique(joined, return_inverse=True)[1]) > 1)
+        if not len(grown):
+            return groups.labels
+        before, groups = groups, _Groups(joined[groups.labels], days, limits)
+        renamed = np.empty(len(before.sizes), int)
+        renamed[before.labels] = groups.labels
+        nearest = neighbours.by_vector(unit(groups.members @ vectors), grown, 3)
+        links = neighbours.distinct(renamed[links[:, strong]], nearest)
+        links = links[:, np.isin(links, grown).any(0)]
+        strengths = groups.chances(links, chances)
 
 
-def by_label(labels: np.ndarray) -> list[np.ndarray]:
-    order = np.argsort(labels, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(labels) else []
+def _round(groups: _Groups, links: np.ndarray, chances: Chances, cut: float) -> np.ndarray:
+    """A new label for each group."""
+    joined = np.arange(len(groups.sizes))
+    work = groups.sizes[np.unique(links)].clip(max=_SAMPLED).sum()
+    blocks = _blocks(links, int(np.clip(2 * _PAIRS_OF_A_ROUND / (work + 1), 12, 128)))
+    for start in range(0, len(blocks), 256):
+        some = blocks[start : start + 256]
+        pairs = [block[np.array(np.triu_indices(len(block), 1))] for block in some]
+        distances = 1 - groups.chances(np.concatenate(pairs, 1), chances)
+        for block, own in zip(some, np.split(distances, np.cumsum([p.shape[1] for p in pairs])), strict=False):
+            found = fcluster(linkage(own, "average"), 1 - cut, "distance")
+            _, first, inverse = np.unique(found, return_index=True, return_inverse=True)
+            joined[block] = block[first][inverse]
+    return joined
 
 
-def _summing(labels: np.ndarray, columns: np.ndarray, width: int, weights: np.ndarray) -> sparse.csr_array:
-    return sparse.csr_array((weights.astype(np.float32), (labels, columns)), shape=(labels.max() + 1, width))
-
-
-def _flat(groups: Sequence[Group]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """All their points, each point's group, and the groups' sizes."""
-    sizes = np.array([len(group) for group in groups])
-    return np.concatenate(groups), np.repeat(np.arange(len(groups)), sizes), sizes
-
-
-def _blocks(points: Points, groups: Sequence[Group], cosine: float, most: int) -> tuple[list[np.ndarray], np.ndarray]:
-    """Blocks of at most `most` groups, and for each group, whether it may have a close one in another block."""
-    members, owners, sizes = _flat(groups)
-    means = _summing(owners, members, len(points.vectors), 1 / sizes[owners]) @ points.vectors
-    near, products = neighbours.graph(means, min(_NEIGHBOURS, len(groups)))
-    close = products >= cosine * points.kept.min()
-    first, second = np.nonzero(close)[0], near[close]
-    links = sparse.csr_array((3 - products[close], (first, second)), shape=(len(groups),) * 2)
-    tree, sets = csgraph.minimum_spanning_tree(links).tocoo(), hierarchy.DisjointSet(range(len(groups)))
-    for one, other in np.column_stack([tree.row, tree.col])[np.argsort(tree.data, kind="stable")].tolist():
-        if sets.subset_size(one) + sets.subset_size(other) <= most:
-            sets.merge(one, other)
-    labels = np.array([sets[at] for at in range(len(groups))])
-    doubtful, cut = close.all(1), labels[first] != labels[second]
-    doubtful[first[cut]] = doubtful[second[cut]] = True
-    blocks: list[list[int]] = [[]]
-    for part in by_label(labels):  # small ones share a block, since each call costs more than their pairs do
-        if blocks[-1] and len(blocks[-1]) + len(part) > min(_SMALL_BLOCK, most):
-            blocks.append([])
-        blocks[-1] += part.tolist()
-    return [np.array(members) for members in blocks], doubtful
-
-
-def _mean_cosines(points: Points, groups: Sequence[Group]) -> np.ndarray:
-    """Between each two groups' points, each cosine divided by what its writings keep. Sums of vectors give it."""
-    members, owners, sizes = _flat(groups)
-    total, own = np.zeros((len(groups),) * 2, np.float32), points.writings[members]
-    shares = {writing: at for writing in np.unique(own) if len(at := np.flatnonzero(own == writing))}
-    vectors, weights = points.vectors[members], 1 / sizes[owners]
-    for writing, at in shares.items():
-        rows, labels = np.unique(owners[at], return_inverse=True)
-        theirs = _summing(owners, np.arange(len(members)), len(members), weights / points.kept[writing, own]) @ vectors
-        total[rows] += (_summing(labels, at, len(members), weights[at]) @ vectors) @ theirs.T
-    return total
-
-
-def _link(points: Points, groups: Sequence[Group], cosine: float, within: float | None) -> list[np.ndarray]:
-    """Which of the groups make one story."""
-    if len(groups) < 2:
-        return [np.arange(len(groups))] * len(groups)
-    distances = np.maximum(1 - _mean_cosines(points, groups).astype(float), 0)
-    members, _, sizes = _flat(groups)
-    inner = distances.diagonal() * sizes**2 / 2
-    if within is not None:
-        first, last = (_by_group(extreme, points.days[members], sizes) for extreme in (np.fmin, np.fmax))
-        apart = np.subtract.outer(last, first) > within
-        distances[apart | apart.T] = _NEVER
-    tree = hierarchy.linkage(squareform(distances, checks=False), "average")
-    return by_label(_cut(tree, sizes.tolist(), inner.tolist(), 1 - cosine))
-
-
-def _by_group(extreme: np.ufunc, values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    return extreme.reduceat(values, np.cumsum(sizes) - sizes)
-
-
-def _cut(tree: np.ndarray, sizes: list[int], inner: list[float], limit: float) -> np.ndarray:
-    """A label for each leaf. `inner` is the sum of the distances within it.
-
-    Look-alike stories, such as two earthquakes, can be within the limit of each other. What gives them away is that
-    each is much closer within itself, so for two established groups that gap counts twice against them. Near copies
-    are closer than any story is, so they count as no closer than half the limit.
-    """
-    leaves, merges, accepted = len(sizes), [(int(a), int(b), height) for a, b, height, _ in tree.tolist()], []
-    for one, other, height in merges:
-        gap = 0.0
-        if min(sizes[one], sizes[other]) >= _ESTABLISHED:
-            spreads = [2 * inner[at] / (sizes[at] * (sizes[at] - 1)) for at in (one, other)]
-            gap = max(height - max(*spreads, limit / 2), 0)
-        accepted.append(height + 2 * gap <= limit)
-        inner.append(inner[one] + inner[other] + height * sizes[one] * sizes[other])
-        sizes.append(sizes[one] + sizes[other])
-    labels = list(range(len(sizes)))
-    for at in reversed(range(len(merges))):
-        if accepted[at] or labels[leaves + at] != leaves + at:
-            labels[merges[at][0]] = labels[merges[at][1]] = labels[leaves + at]
-    return np.array(labels[:leaves])
+def _blocks(links: np.ndarray, most: int) -> list[np.ndarray]:
+    """Follows the links in their order, but for those that would make a block too large."""
+    block_of = {group: [group] for group in np.unique(links).tolist()}
+    for one, other in zip(*links.tolist(), strict=True):
+        block, absorbed = block_of[one], block_of[other]
+        if block is not absorbed and len(block) + len(absorbed) <= most:
+            block += absorbed
+            block_of.update(dict.fromkeys(absorbed, block))
+    return [np.sort(block) for group, block in block_of.items() if block[0] == group and len(block) > 1]

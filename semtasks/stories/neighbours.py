@@ -1,65 +1,109 @@
-"""Nearest neighbours among unit vectors, by usearch: exactly for a few queries, and approximately for all at once."""
-
-from collections.abc import Sequence
-from typing import cast
+"""Which pairs of articles are worth scoring: those near by vector, and those that share a telling word."""
 
 import numpy as np
-import usearch.index
+from scipy import sparse
 
-from semtasks import console
-from semtasks.heads.alignment import Alignment
-from semtasks.stories.index import Contents
+from semtasks.stories.profiles import NEAR, unit
 
-_AT_ONCE = 2048
-
-
-class Finder:
-    """Looks at every article, which takes less time than embedding the query did."""
-
-    def __init__(self, contents: Contents, alignment: Alignment) -> None:
-        self._alignment = alignment
-        articles, positions = contents.articles, dict[str, list[int]]()
-        # In this order, ties fall the same way whatever the order of the input.
-        for position in sorted(range(len(articles)), key=lambda at: (articles[at].key, articles[at].id)):
-            if articles[position].key:
-                positions.setdefault(articles[position].writing, []).append(position)
-        self._parts = {name: (np.array(at), contents.vectors[contents.rows[at]]) for name, at in positions.items()}
-
-    def nearest(self, queries: np.ndarray, writings: Sequence[str], count: int) -> list[list[int]]:
-        """For each query, the positions of the closest articles, allowing for what each language keeps of a cosine."""
-        found, cosines = [], []
-        for writing, (positions, vectors) in self._parts.items():
-            most = min(count, len(positions))
-            matches = usearch.index.search(vectors, queries, most, usearch.index.MetricKind.IP, exact=True)
-            kept = np.array([self._alignment.between(writing, other) for other in writings])
-            found.append(positions[matches.keys.reshape(len(queries), most)])
-            cosines.append((1 - matches.distances.reshape(len(queries), most)) / kept[:, None])
-        best = np.argsort(-np.hstack(cosines), kind="stable")[:, :count]
-        return np.take_along_axis(np.hstack(found), best, 1).tolist()
+_EXACT = 8000
+_CELL = 400
+_PROBES = 8
+_SCORES_AT_ONCE = 4_000_000
+_FOLLOWING = 6
 
 
-def graph(vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each vector's `count` nearest, itself among them, and its products with them: both [vectors, count]."""
-    index = usearch.index.Index(
-        ndim=vectors.shape[1], metric="cos", dtype="i8", connectivity=16, expansion_add=64, expansion_search=32
-    )
-    # Like vectors are taken one after another, so that the part of the graph which they visit stays in the cache.
-    landmarks = vectors[:: max(200, len(vectors) // 1000)]
-    regions = np.concatenate([(part @ landmarks.T).argmax(1) for part in _parts(vectors)])
-    parts = _parts(np.argsort(regions, kind="stable"))
-    found, products = np.empty((len(vectors), count), np.int64), np.empty((len(vectors), count), np.float32)
-    with console.Meter("Finding neighbours", len(vectors), "articles") as meter:
-        for part in parts:
-            index.add(part, vectors[part], threads=1)  # with more, the graph would differ from one run to the next
-            meter.advance(len(part) * 0.6)
-        for part in parts:
-            matches = cast(usearch.index.BatchMatches, index.search(vectors[part], count))
-            found[part] = np.where(np.arange(count) < matches.counts[:, None], matches.keys.astype(int), part[:, None])
-            products[part] = (vectors[found[part]] @ vectors[part][:, :, None])[..., 0]
-            meter.advance(len(part) * 0.4)
-    return found, products
+class Best:
+    """The highest scores of each row so far, and the columns that gave them; -1 where there are too few."""
+
+    def __init__(self, rows: int, count: int) -> None:
+        self.scores, self.columns = np.full((rows, count), -np.inf, np.float32), np.full((rows, count), -1)
+
+    def offer(self, rows: np.ndarray, columns: np.ndarray, scores: np.ndarray) -> None:
+        """Scores for a list of pairs."""
+        count, touched = self.scores.shape[1], np.unique(rows)
+        rows = np.concatenate([touched.repeat(count), rows])
+        scores = np.concatenate([self.scores[touched].ravel(), scores])
+        columns = np.concatenate([self.columns[touched].ravel(), columns])
+        order = np.lexsort([-scores, rows])
+        kept = order[np.searchsorted(rows[order], touched)[:, None] + np.arange(count)]
+        self.scores[touched], self.columns[touched] = scores[kept], columns[kept]
+
+    def offer_all(self, rows: np.ndarray, columns: np.ndarray, scores: np.ndarray) -> None:
+        """Scores for [rows, columns]. Most can't be among the best, and are passed over without sorting."""
+        count, floor = self.scores.shape[1], self.scores[rows, -1]
+        if len(columns) > count and (unfilled := np.isinf(floor)).any():
+            floor[unfilled] = np.nextafter(np.partition(scores[unfilled], -count)[:, -count], -np.inf)
+        row, column = np.divmod(np.flatnonzero(scores > floor[:, None]), len(columns))
+        self.offer(rows[row], columns[column], scores[row, column])
+
+    def pairs(self) -> np.ndarray:
+        rows, ranks = np.nonzero(self.columns >= 0)
+        return np.stack([rows, self.columns[rows, ranks]])
 
 
-def _parts(values: np.ndarray) -> list[np.ndarray]:
-    """Of about equal size, since usearch answers a single query in another form."""
-    return np.array_split(values, len(values) // _AT_ONCE + 1)
+def by_vector(vectors: np.ndarray, asking: np.ndarray, count: int = NEAR) -> np.ndarray:
+    """[2, pairs]: each of `asking` with its nearest. Among many vectors, only the nearest cells are looked through."""
+    best = Best(len(vectors), count + 1)
+    for rows, columns in _cells(vectors, asking):
+        members, step = vectors[columns], max(1, _SCORES_AT_ONCE // len(columns))
+        for part in np.split(rows, range(step, len(rows), step)):
+            best.offer_all(part, columns, vectors[part] @ members.T)
+    return best.pairs()
+
+
+def _cells(vectors: np.ndarray, asking: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Who looks into each cell of a rough k-means, and who lives there."""
+    if len(asking) * len(vectors) <= _EXACT**2:
+        return [(asking, np.arange(len(vectors)))]
+    sample = vectors[:: _CELL // 40]
+    centres = sample[::40]
+    for _ in range(4):
+        centres = unit(membership(_closest(sample, centres, 1)[:, 0], len(centres)) @ sample)
+    cells = _closest(vectors, centres, min(_PROBES, len(centres)))
+    homes = membership(cells[:, 0], len(centres)).tolil().rows
+    return [
+        (asking[rows], np.array(home))
+        for probes in (cells[asking, :1], cells[asking, 1:])  # the own cell first, which sets a high floor
+        for rows, home in zip(_visitors(probes, len(centres)), homes, strict=True)
+        if len(rows) and home
+    ]
+
+
+def _visitors(probes: np.ndarray, cells: int) -> list[np.ndarray]:
+    table = membership(probes.ravel(), cells)
+    return np.split(table.indices // probes.shape[1], table.indptr[1:-1])
+
+
+def _closest(vectors: np.ndarray, centres: np.ndarray, count: int) -> np.ndarray:
+    parts = np.array_split(vectors, len(vectors) // 4096 + 1)
+    return np.concatenate([np.argsort(-(part @ centres.T), kind="stable")[:, :count] for part in parts])
+
+
+def membership(labels: np.ndarray, groups: int) -> sparse.csr_array:
+    """[groups, members], with a 1 where one is in the other."""
+    ones, members = np.ones(len(labels), np.float32), np.arange(len(labels))
+    return sparse.csr_array((ones, (labels, members)), shape=(groups, len(labels)))
+
+
+def by_words(keys: np.ndarray, days: np.ndarray, count: int = NEAR) -> np.ndarray:
+    """[2, pairs]: each article with those that share most of its `keys`. A key links only articles close in time."""
+    owners, places = np.nonzero(keys)
+    words = keys[owners, places]
+    order = np.lexsort([np.nan_to_num(days)[owners], words])
+    owners, words = owners[order].astype(np.int32), words[order]
+    links = sparse.csr_array((len(keys), len(keys)), dtype=np.int16)
+    for step in range(1, _FOLLOWING + 1):
+        same = words[step:] == words[:-step]
+        ends = owners[step:][same], owners[:-step][same]
+        links += sparse.csr_array((np.ones(len(ends[0]), np.int16), ends), shape=links.shape)
+    links, best = (links + links.T).tocsr(), Best(len(keys), count)
+    for start in range(0, len(keys), 8192):
+        part = links[start : start + 8192].tocoo()
+        best.offer(part.row + start, part.col, part.data.astype(np.float32))
+    return best.pairs()
+
+
+def distinct(*pairs: np.ndarray) -> np.ndarray:
+    """Each pair of two once, with the lower first."""
+    low, high = np.sort(np.concatenate(pairs, 1).astype(np.int64), 0)
+    return np.stack(np.divmod(np.unique((low << 32 | high)[low != high]), 2**32))

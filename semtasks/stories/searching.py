@@ -1,85 +1,92 @@
-"""`search`: the vectors find each query's neighbours, and the whole head scores those."""
+"""A search: the sketches find each query's neighbours, and the scorer ranks those as it would for a new article."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import date
+from typing import TypeAlias, cast
 
 import numpy as np
+import pandas as pd
 
 from semtasks import console
-from semtasks.data.cells import Cells
-from semtasks.data.options import PathName, Paths, ReadOptions, as_list
-from semtasks.data.records import Article, Entry, Pair
-from semtasks.data.writing import check_output, table_format, write_rows
-from semtasks.encoders.processes import joined
+from semtasks.data.formats.memory import MemoryTable
+from semtasks.data.options import ReadOptions
+from semtasks.data.records import Article, Entry
+from semtasks.data.records.articles import Articles, read_articles
 from semtasks.errors import InputError
-from semtasks.heads.alignment import Alignment
-from semtasks.model.members import BATCH_SIZE
-from semtasks.stories.embedder import Computing, Embedder
-from semtasks.stories.embedding import index_of, read_collection
-from semtasks.stories.index import Index
-from semtasks.stories.neighbours import Finder
+from semtasks.model.model import Model
+from semtasks.stories import furniture, scorer, sketches, words
+from semtasks.stories.adding import encoder_input
+from semtasks.stories.evidence import Evidence
+from semtasks.stories.index import Index, Row, among
+from semtasks.stories.profiles import Profiles
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-HEADER = ("query_id", "rank", "id", "Overall", "cosine", "title")
-_QUERIES_AT_ONCE = 64
-
-
-def search(
-    articles: Paths,
-    *,
-    text: str | None = None,
-    query: Paths | None = None,
-    top: int = 10,
-    out: PathName | None = None,
-    model: PathName | None = None,
-    int8: bool = False,
-    precision: str = "auto",
-    device: str = "auto",
-    batch_size: int = BATCH_SIZE,
-    read: ReadOptions | None = None,
-) -> "DataFrame":
-    """The `top` of `articles`, or of an index, that are closest in story to `text` or to each article of `query`."""
-    import pandas
-
-    if (text is None) == (not query):
-        raise InputError("give either --text or --query")
-    if text is not None and not text.strip():
-        raise InputError("--text is empty; give an article, or a sentence about its story")
-    if top < 1:
-        raise InputError("--top must be 1 or more")
-    with joined() as processes:
-        if out:
-            check_output(out, [*as_list(articles), *as_list(query), model])
-            table_format(out)
-        queries = [Entry("text", Article(text.strip()))] if text else read_collection(as_list(query), read)
-        computing = Computing(processes, device, precision, int8, batch_size)
-        with index_of(articles, model, computing, read) as (index, embedder):
-            asked = [entry for entry in queries if entry.article.whole]
-            rows = list(_results(index, embedder or Embedder(None, index, computing), asked, top))
-    if out:
-        write_rows(out, HEADER, rows)
-    return pandas.DataFrame(rows, columns=HEADER)
+Query: TypeAlias = "str | Iterable[str] | Articles"
+COLUMNS = ("query_id", "rank", "id", "Overall", "cosine", "title", "story", "date", "source", "url")
+_QUERIES_AT_ONCE = 256
+_ITSELF = 0.95
+"""An article whose words are this like the query's is the query, and so not one of its neighbours."""
 
 
-def _results(index: Index, embedder: Embedder, queries: Sequence[Entry], top: int) -> Iterator[Cells]:
-    contents, alignment = index.contents(), Alignment.parse(index.maker.alignment)
-    finder = Finder(contents, alignment)
-    with console.Meter("Searching", len(queries), "queries") as meter:
-        for start in range(0, len(queries) if len(contents.vectors) else 0, _QUERIES_AT_ONCE):
-            window = queries[start : start + _QUERIES_AT_ONCE]
-            vectors = embedder.embed([entry.article for entry in window], lambda done: meter.advance(done / 2))
-            writings = [alignment.writing(entry.article) for entry in window]
-            # The words can move an article some places up, so the head gets more than are asked for.
-            nearest = finder.nearest(vectors, writings, 2 * top + 20)
-            for entry, vector, positions in zip(window, vectors, nearest, strict=True):
-                found = contents.vectors[contents.rows[positions]]
-                pairs = [Pair("", entry.article, index.article(position)) for position in positions]
-                scores = embedder.score(pairs, np.stack([np.broadcast_to(vector, found.shape), found], 1))
-                for rank, at in enumerate(np.argsort(scores.round(6), kind="stable")[:top], 1):
-                    article, numbers = contents.articles[positions[at]], (scores[at], found[at] @ vector)
-                    overall, cosine = embedder.scale.from_task(float(numbers[0])), float(numbers[1])
-                    values = entry.id, rank, article.id, round(overall, 6), round(cosine, 6), article.title
-                    yield dict(zip(HEADER, values, strict=True))
-                meter.advance(0.5)
+def queries(given: Query, read: ReadOptions | None) -> list[Entry]:
+    """One text is called `text`, and several are numbered from 0."""
+    if isinstance(given, str):
+        if not given.strip():
+            raise InputError("`text` is empty; give an article, or a sentence about its story")
+        return [Entry("text", Article(given.strip()))]
+    if isinstance(given, Iterable) and not isinstance(given, pd.DataFrame | Mapping | MemoryTable):
+        given = cast(Articles, [{"text": item} if isinstance(item, str) else item for item in given])
+    return read_articles(cast(Articles, [given] if isinstance(given, Mapping) else given), read)
+
+
+class Searcher:
+    """What all searches of one state of an index have in common."""
+
+    def __init__(self, index: Index) -> None:
+        self._version, self._index = index.version, index
+        self._parts, self._furniture = list(sketches.stored(index)), index.furniture()
+        self._tokens = index.encoder.tokens
+        if self._parts:
+            self._census = index.census()
+
+    def is_current(self, index: Index) -> bool:
+        return index is self._index and index.version == self._version
+
+    def profiles(self, queries: Sequence[Entry], model: Model) -> Profiles:
+        articles = [replace(entry.article, language=entry.article.language_code) for entry in queries]
+        stripped = [furniture.strip(article, self._furniture) for article in articles]
+        stripped = [short if short.whole else whole for short, whole in zip(stripped, articles, strict=True)]
+        read = [encoder_input(*both, self._tokens)[1] for both in zip(articles, stripped, strict=True)]
+        with console.Meter("Embedding", len(read), "queries") as meter:
+            vectors = model.vectors(read, meter.advance, max_length=self._tokens)
+        terms = [words.terms(article.title, article.text, article.language) for article in stripped]
+        days = [date.fromisoformat(entry.day).toordinal() if entry.day else None for entry in queries]
+        return Profiles.of(vectors, terms, [article.language for article in articles], days)
+
+    def results(self, names: Sequence[str], queries: Profiles, top: int) -> Iterator[Row]:
+        """Rows of COLUMNS, with Overall on the task's scale."""
+        for start in range(0, len(queries) if self._parts else 0, _QUERIES_AT_ONCE):
+            some = queries[np.arange(start, min(start + _QUERIES_AT_ONCE, len(queries)))]
+            count = min(top + 20, self._census.articles)
+            for at, near in enumerate(sketches.nearest(self._parts, Evidence(some, self._census), self._census, count)):
+                hits = self._hits(some[np.array([at])], np.unique(near[near >= 0]), top)
+                yield from ((names[start + at], rank, *hit) for rank, hit in enumerate(hits, 1))
+
+    def _hits(self, query: Profiles, near: np.ndarray, top: int) -> list[Row]:
+        profiles = query + self._index.profiles(near, query.vectors.shape[1])
+        evidence, pairs = Evidence(profiles, self._census), np.stack([np.zeros_like(near), np.arange(len(near)) + 1])
+        found = evidence.of_pairs(pairs)
+        others = found[:, 2] < _ITSELF
+        evidence.meet(pairs[:, others], found[others])
+        chances, cosines = scorer.chances(evidence, pairs, found), profiles.vectors[1:] @ query.vectors[0]
+        best = np.lexsort([-cosines, -chances, others])[:top]
+        rows = self._index.run(
+            """SELECT wanted.key, articles.id, title, story, date, source, url FROM json_each(?) AS wanted CROSS JOIN articles
+            ON position = wanted.value
+            OR (original = wanted.value AND position NOT IN (SELECT position FROM reports))
+            ORDER BY wanted.key, date = '', date, position LIMIT ?""",
+            among(near[best]),
+            top,
+        )
+        scores = scorer.to_score(np.where(others, chances, 1)[best]).tolist()
+        return [(name, scores[at], float(cosines[best[at]]), *rest) for at, name, *rest in rows]

@@ -48,7 +48,7 @@ def measure_alignment(model):
     originals = {entry.story: at for at, entry in enumerate(entries) if entry.article.language == "en"}
     pairs = {}
     for at, entry in enumerate(entries):
-        writing = Alignment({"scripts": 1}).writing(entry.article)
+        writing = Alignment({"scripts": 1}).script_or_language(entry.article)
         pairs.setdefault("scripts" if writing.isupper() else writing, []).append([at, originals[entry.story]])
 
     def score(share, name):

@@ -1,65 +1,74 @@
 import numpy as np
 import pytest
-from helpers import planted
 from scipy.cluster import hierarchy
 
 from semtasks.evaluation.bcubed import bcubed
-from semtasks.stories.clustering import Points, cluster
+from semtasks.stories import neighbours
+from semtasks.stories.clustering import Limits, cluster
+from semtasks.stories.profiles import unit
 
 
-def labels(vectors, cosine=0.5, *, days=None, within=None, writings=None, kept=((1.0,),), **options):
-    vectors = np.array(vectors, np.float32) / np.linalg.norm(vectors, axis=1, keepdims=True)
-    days, writings = np.array(days or [None] * len(vectors), float), np.array(writings or [0] * len(vectors))
-    groups = cluster(Points(vectors, writings, np.array(kept), days), cosine, within, **options)
-    assert sorted(np.concatenate(groups)) == list(range(len(vectors)))
-    found = {int(member): int(min(group)) for group in groups for member in group}
-    return [found[at] for at in range(len(vectors))]
+def labels(vectors, limits, days=None, start=None):
+    """With the cosine as the chance."""
+    vectors, everyone = unit(np.array(vectors, np.float32)), np.arange(len(vectors))
+
+    def chances(pairs):
+        return np.prod(vectors[pairs], 0).sum(1)
+
+    links, days = (
+        neighbours.distinct(neighbours.by_vector(vectors, everyone)),
+        np.array(days or [None] * len(vectors), float),
+    )
+    return cluster(
+        everyone if start is None else np.array(start), links, chances(links), vectors, days, chances, limits
+    )
 
 
-def stories(sizes, within, between):
-    """Vectors with just these cosines."""
-    owner = np.repeat(np.arange(len(sizes)), sizes)
-    cosines = np.where(owner[:, None] == owner, within, between)
-    np.fill_diagonal(cosines, 1)
-    return np.linalg.cholesky(cosines)
+def planted(sizes, noise, width=64):
+    generator, stories = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
+    centres, scatter = (unit(generator.normal(size=(count, width))) for count in (len(sizes), len(stories)))
+    return unit(centres[stories] + noise * scatter).astype(np.float32), stories
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_small_stories_are_those_of_average_linkage(seed):
     vectors = np.random.default_rng(seed).normal(size=(30, 8))
     wanted = hierarchy.fcluster(hierarchy.linkage(vectors, "average", "cosine"), 0.5, "distance")
-    assert bcubed(wanted.tolist(), labels(vectors)).score == 1
+    assert bcubed(wanted.tolist(), labels(vectors, Limits(0.5)).tolist()).score == 1
 
 
 def test_an_article_on_two_stories_does_not_join_them():
-    vectors = stories([3, 3], 0.9, 0.1)
-    found = labels([*vectors, vectors.sum(0)])
-    assert found[:6] == [0, 0, 0, 3, 3, 3] and found[6] in (0, 3)
+    vectors, _ = planted([3, 3], 0.2)
+    found = labels([*vectors, vectors.sum(0)], Limits(0.5))
+    assert len(set(found[:3])) == len(set(found[3:6])) == 1 and len(set(found)) == 2
 
 
-def test_look_alikes_stay_apart_but_two_agencies_copies_do_not():
-    assert set(labels(stories([6, 6], 0.8, 0.55))) == {0, 6}
-    assert set(labels(stories([6, 6], 0.63, 0.6))) == {0}
-    assert set(labels(stories([6, 6], 0.99, 0.7))) == {0}
+def test_stories_far_larger_than_a_block_or_a_neighbourhood_stay_whole():
+    vectors, stories = planted([700, 200, 30, *[2] * 50, *[1] * 300], 0.5)
+    assert bcubed(stories.tolist(), labels(vectors, Limits(0.6)).tolist()).score == 1
 
 
-def test_languages_that_keep_less_of_a_cosine_need_less():
-    vectors, kept = stories([1, 1], 1, 0.45), [[1, 0.8], [0.8, 1]]
-    assert labels(vectors, writings=[0, 1], kept=kept) == [0, 0]
-    assert labels(vectors, writings=[1, 1], kept=kept) == [0, 1]
-
-
-def test_an_undated_article_joins_a_story_but_bridges_no_dates():
-    found = labels(stories([5], 0.9, 0), days=[0, 3, 100, 101, None], within=3)
-    assert found[:4] == [0, 0, 2, 2] and found[4] in (0, 2)
-
-
-def test_blocks_find_what_one_block_does_even_for_a_story_larger_than_a_block():
-    vectors, truth = planted(1200, 96, largest=150)
-    assert max(np.bincount(truth)) > 100
-    whole = labels(vectors)
-    assert bcubed(truth, whole).score > 0.97
-    assert bcubed(whole, labels(vectors, block=100)).score > 0.99
-    days = np.random.default_rng(0).integers(30, size=1200)
-    found = np.array(labels(vectors, block=100, days=days.tolist(), within=5))
+def test_no_story_spans_more_days_than_the_limit_even_through_an_undated_article():
+    found = labels(planted([5], 0.2)[0], Limits(0.5, 3), [0, 3, 100, 101, None])
+    assert found[0] == found[1] != found[2] == found[3] and len(set(found)) == 2
+    days = np.random.default_rng(0).integers(30, size=400)
+    found = labels(planted([400], 0.4)[0], Limits(0.5, 5), days.tolist())
     assert max(np.ptp(days[found == story]) for story in set(found)) == 5
+
+
+def test_given_groups_never_split_and_what_must_be_apart_never_joins():
+    vectors, _ = planted([200, 1], 0.3)
+    found = labels(vectors, Limits(-1, apart=np.array([[0], [150]])), start=[*range(200), 7])
+    assert found[7] == found[200] and found[0] != found[150] and len(set(found)) == 2
+
+
+def test_near_copies_are_found_among_too_many_to_compare_all():
+    vectors, stories = planted([2] * 6000, 0.055)
+    first, second = neighbours.distinct(neighbours.by_vector(vectors, np.arange(len(vectors))))
+    assert (stories[first] == stories[second]).sum() == 6000
+
+
+def test_the_nearest_are_exact_where_all_are_compared():
+    vectors, _ = planted([1] * 500, 0)
+    rows, columns = neighbours.by_vector(vectors, np.arange(500), 4)
+    assert np.array_equal(columns.reshape(500, 5), np.argsort(-vectors @ vectors.T)[:, :5]) and len(rows) == 2500

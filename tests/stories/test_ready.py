@@ -4,9 +4,8 @@ import json
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
-from helpers import ARTICLES, PAIRS, PAIRS_DEV, ROOT, predicted_numbers, rows_of
+from helpers import PAIRS, PAIRS_DEV, ROOT, predicted_numbers
 
 import semtasks
 from semtasks.data.records import Article
@@ -14,8 +13,6 @@ from semtasks.heads.alignment import Alignment
 from semtasks.run import ready
 from semtasks.run.folder import RunFolder
 from tests.ready.build import pack
-
-STORED = ROOT / "tests/stored/index-1-news-1"
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +36,7 @@ def scores(**model):
 
 def test_the_changes_alone_give_the_whole_runs_scores_under_each_name(tiny_news, whole):
     expected = predicted_numbers(whole / "dev_predictions.csv")
-    for named in ({}, {"model": "news"}, {"model": "news-1"}):
+    for named in ({}, {"model": "news"}, {"model": "news-1"}, {"model": "news-2"}):
         assert scores(**named) == pytest.approx(expected, abs=5e-3)
     assert not (whole.with_name("news-1") / "model/model.safetensors").exists()
 
@@ -81,21 +78,3 @@ def test_the_shipped_model_is_small_whole_and_pinned():
         run.verify(run.finished_record())
         assert sum(path.stat().st_size for path in run.path.rglob("*")) < 5_000_000
         assert len(json.loads((run.model / "base.json").read_text())["revision"]) == 40
-
-
-def test_a_stored_index_groups_as_it_did(tmp_path):
-    found = semtasks.group(shutil.copy(STORED / "index", tmp_path), out=tmp_path / "stories.csv")
-    assert rows_of(found.path) == rows_of(STORED / "stories.csv")
-
-
-@pytest.mark.pretrained
-def test_news_1_scores_as_it_did_and_groups_the_sample(tmp_path):
-    index = shutil.copy(STORED / "index", tmp_path)
-    found, stored = semtasks.search(index, query=STORED / "articles.jsonl"), rows_of(STORED / "found.csv")
-    expected = {(row["query_id"], row["id"]): float(row["Overall"]) for row in stored}
-    assert dict(zip(zip(found.query_id, found.id, strict=True), found.Overall, strict=True)) == pytest.approx(
-        expected, abs=1e-3
-    )
-    assert np.ptp(found.Overall) > 2.5
-    semtasks.embed(ARTICLES, out=index)
-    assert semtasks.evaluate(ARTICLES, predictions=semtasks.group(index, out=tmp_path / "s.csv").path).score > 0.9

@@ -60,7 +60,7 @@ class ArticleFile:
                 if unique_ids and has_ids and not given:
                     raise entry.place.error("id is missing in some rows; give every row one, or none")
                 implied = f"{without_suffix(member)}#{index + 1}" if member else str(index)
-                if not (source := entry.source) and (source := _domain(entry.url)):
+                if not (source := entry.source) and (source := domain(entry.url)):
                     self._took("source", "the link")
                 date = self._date(entry, dates)
                 found.append(replace(entry, id=given or implied, given_id=given or None, date=date, source=source))
@@ -268,7 +268,7 @@ def _is_question_or_pair(row: Cells) -> bool:
     return bool(marks or question.has_options or {"text1", "text2"} & pair.names.keys())
 
 
-def _domain(url: str) -> str:
+def domain(url: str) -> str:
     with suppress(ValueError):
         return (urlsplit(f"//{url}" if url.startswith("www.") else url).hostname or "").removeprefix("www.")
     return ""

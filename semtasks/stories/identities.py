@@ -1,0 +1,98 @@
+"""Whether an article that is being added is new, known, or an edit of a known one, and which id it gets."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from semtasks.data.records import Article, Entry
+from semtasks.stories import furniture, words
+from semtasks.stories.index import Index
+
+
+@dataclass
+class Row:
+    """An article of the collection as an addition would leave it."""
+
+    entry: Entry
+    position: int | None = None
+    stored: Entry | None = None
+
+    @property
+    def has_new_text(self) -> bool:
+        return self.stored is None or self.stored.inputs != self.entry.inputs
+
+
+def key_of(article: Article) -> bytes:
+    return hashlib.blake2b(json.dumps([article.title, article.text]).encode(), digest_size=16).digest()
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.blake2b(json.dumps(parts).encode(), digest_size=6).hexdigest()
+
+
+def changes(index: Index, entries: Sequence[Entry], known_furniture: Set[int]) -> list[Row]:
+    """The rows that adding these would make or change."""
+    by_id: dict[str, list[Row]] = {}
+    touched: dict[int, Row] = {}
+    files: dict[int, tuple[str, str]] = {}
+    repeats: Counter[tuple[tuple[str, str], str]] = Counter()
+    for entry in entries:
+        file, given = (entry.place.file, entry.place.member), entry.given_id
+        if given is None:
+            given = _digest(*entry.inputs, entry.url, entry.source, entry.date)
+            count = repeats[file, given] = repeats[file, given] + 1
+            given += f"-{count}" * (count > 1)
+        if given not in by_id:
+            by_id[given] = _stored(index, given)
+        rows = [row for row in by_id[given] if not _are_from_two_outlets(row.entry, entry)]
+        same = next((row for row in rows if row.entry.inputs == entry.inputs), None)
+        editable = (row for row in rows if files.get(id(row)) != file)  # one file does not edit itself
+        if row := same or next((row for row in editable if _is_edit(row.entry, entry, known_furniture)), None):
+            old = row.entry
+            article = replace(entry.article, language=entry.article.language or old.article.language)
+            details = {name: getattr(entry, name) or getattr(old, name) for name in ("date", "url", "source")}
+            row.entry = replace(old, article=article, **details)
+        else:
+            is_taken = by_id[given] or index.value("SELECT 1 FROM articles WHERE id = ?", given)
+            own = f"{given}~{_digest(*entry.inputs, entry.url, entry.source)[:8]}" if is_taken else given
+            by_id[given].append(row := Row(replace(entry, id=own, given_id=given)))
+        touched[id(row)], files[id(row)] = row, file
+    return [row for row in touched.values() if row.entry != row.stored]
+
+
+def _stored(index: Index, given: str) -> list[Row]:
+    found = index.run(
+        """SELECT position, id, text, title, lang, date, url, source FROM articles JOIN texts USING (position)
+        WHERE given_id = ?1 OR id = ?1""",
+        given,
+    )
+    entries = {
+        position: Entry(name, Article(text, title, language), date, url, source=source, given_id=given)
+        for position, name, text, title, language, date, url, source in found
+    }
+    return [Row(entry, position, entry) for position, entry in entries.items()]
+
+
+def _are_from_two_outlets(one: Entry, other: Entry) -> bool:
+    return bool(one.source and other.source and one.source != other.source and (one.url != other.url or not one.url))
+
+
+def _is_edit(old: Entry, new: Entry, known_furniture: Set[int]) -> bool:
+    """An edit keeps most words, names and numbers: more under another link or day, and fewer under its own link."""
+    stripped = (furniture.strip(entry.article, known_furniture) for entry in (old, new))
+    before, after = (words.terms(side.title, side.text, old.article.language) for side in stripped)
+    if old.url and old.url == new.url:
+        needed = 0.3
+    elif (old.url and new.url) or (old.day and new.day and old.day != new.day):
+        needed = 0.75
+    else:
+        needed = 0.6
+    shorter, longer = sorted((before, after), key=len)
+    kept = np.isin(shorter["id"], longer["id"])
+    facts = (shorter["rarity"] >= words.NAME) | (shorter["id"] & words.NUMBER > 0)
+    lost = ~kept[facts]
+    return bool(len(kept) and kept.mean() >= needed and (not lost.any() or 1 - lost.mean() >= needed))
