@@ -21,7 +21,6 @@ Precision = Annotated[
         help="auto takes the device's fastest floating-point arithmetic. int8 is for predicting on a CPU.",
     ),
 ]
-Int8 = Annotated[bool, Option("--int8", help="Another spelling of --precision int8.")]
 HeadName = Annotated[
     str | None, Option(metavar="NAME", help="For a model that is not a run: a head that needs no training.")
 ]

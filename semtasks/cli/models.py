@@ -18,5 +18,5 @@ def models() -> None:
             for model in semtasks.models()
         ],
     )
-    console.note("`news` is a ready model for pairs and articles, which needs no training.")
+    console.note("`news` (now `news-2`) is a ready model for pairs and articles, which needs no training.")
     console.note("Any other Hugging Face encoder, or a folder that holds one, works too.")

@@ -39,8 +39,6 @@ class Alignment:
         script = languages.written_in(article.whole)
         return script if script != "LATIN" else language or article.language_code
 
-    writing = script_or_language
-
     def between(self, first: str, second: str) -> float:
         """Two scripts or languages keep as much as the worse of them."""
         if first == second:

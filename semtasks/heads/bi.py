@@ -252,12 +252,6 @@ class BiHead(SimilarityHead[PairDetail]):
         return Evidence(parts, *features.terms(profiles, texts, example.detail.features.reshape(2, -1)))
 
     @property
-    def slope_and_bias(self) -> tuple[float, float]:
-        """a and b of Overall."""
-        slope, bias = self.own["weights"][0, :2].tolist()
-        return slope, bias
-
-    @property
     def has_first_fit(self) -> bool:
         settings = self.settings
         return not self.restored and (

@@ -1,15 +1,15 @@
 """From a `model=` argument to a `Model`. torch is imported only once the arguments have passed their checks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from semtasks import console
 from semtasks.data.options import PathName, check_batch_size
-from semtasks.data.records import Record, Task
+from semtasks.data.records import Task
 from semtasks.data.records.reading import DataFile
 from semtasks.encoders.processes import Processes
 from semtasks.errors import InputError
 from semtasks.host import undisturbed
-from semtasks.model.members import BATCH_SIZE, Member, describe
+from semtasks.model.members import BATCH_SIZE, describe
 from semtasks.model.model import Model
 
 Models = PathName | Model | Sequence[PathName | Model]
@@ -79,17 +79,3 @@ def name_of(model: PathName | Model) -> str:
     if len(model.members) > 1:
         raise InputError("an ensemble is not one model; give one of its members")
     return model.name
-
-
-def load_for_command(
-    members: Sequence[Member],
-    records: Iterable[Record],
-    processes: Processes,
-    *,
-    device: str,
-    precision: str,
-    int8: bool,
-    batch_size: int,
-) -> Model:
-    check_batch_size(batch_size)
-    return Model(members, device, "int8" if int8 else precision, batch_size, processes).load(records)

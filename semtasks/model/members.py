@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from semtasks.data.options import PathName, check_choice
+from semtasks.data.options import check_choice
 from semtasks.data.records import TASK_NAMES, Scale, Task
 from semtasks.data.records.reading import DataFile
 from semtasks.errors import InputError, listing
@@ -77,16 +77,15 @@ class Member:
 
 
 def describe(
-    models: PathName | Sequence[PathName | Member],
+    models: Sequence[str | Member],
     task: Task | DataFile | None,
     head: str | None,
     max_length: int | None,
     scale: str | None,
-    revision: str | None = None,
+    revision: str | None,
 ) -> list[Member]:
     """`task` may be the file that the members must suit. A member that is given is only checked."""
-    listed = models if isinstance(models, Sequence) and not isinstance(models, str) else [models]
-    given = [model if isinstance(model, Member) else _run(str(model), max_length) for model in listed]
+    given = [model if isinstance(model, Member) else _run(model, max_length) for model in models]
     if not given:
         raise InputError("give `model`: a run, or a pretrained model that can score untrained")
     known = [member for member in given if isinstance(member, Member)]

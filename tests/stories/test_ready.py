@@ -61,7 +61,8 @@ def test_training_continues_from_it_into_a_whole_run(tiny_news):
 def test_two_languages_keep_as_much_as_the_worse_of_them():
     alignment = Alignment.parse("Turkish:0.9 scripts:0.8")
     tr, de, ru = map(
-        alignment.writing, (Article("Sel", language="tr"), Article("Flut", language="de"), Article("Паводок"))
+        alignment.script_or_language,
+        (Article("Sel", language="tr"), Article("Flut", language="de"), Article("Паводок")),
     )
     assert [alignment.between(*two) for two in ((tr, tr), (de, tr), (tr, ru), (ru, ru), (de, "en"))] == [
         1,
