@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from semtasks.data.formats import pages
@@ -11,6 +11,7 @@ from semtasks.data.options import PathName, ReadOptions
 from semtasks.data.records import (
     PLACEHOLDER,
     TASK_NAMES,
+    Entry,
     Pair,
     Place,
     Question,
@@ -34,6 +35,7 @@ _COUNTED = {
     "no_article": "Pages with no article",
     "no_text": "Articles with no text",
     "no_date": "Articles with no date",
+    "furniture": "Articles with repeated furniture, which grouping ignores",
 }
 
 
@@ -56,7 +58,7 @@ class DataCheck:
     example: dict[str, str] = field(default_factory=dict)
     """For articles, the start of the first value that was taken for each field."""
     counts: dict[str, int] = field(default_factory=dict)
-    """For articles, how many there are of each of `no_article` (pages), `no_text` and `no_date`."""
+    """For articles, the numbers of `no_article` (pages), `no_text`, `no_date` and `furniture`."""
 
     def lines(self) -> list[str]:
         def counts(found: Mapping[str, object], between: str = ": ") -> str:
@@ -70,6 +72,7 @@ class DataCheck:
                 for name, column in self.columns.items()
             ]
             tallies = [f"{_COUNTED[name]}: {count:,}" for name, count in self.counts.items()]
+            tallies += [f"  as in {quote(self.example['furniture'], 70)}"] if "furniture" in self.example else []
             return [f"Read: {self.n:,} articles, {self.skipped:,} skipped", *taken, *languages, *tallies]
         cut = "give `max_length` or `model` to count it"
         if self.cut:
@@ -150,6 +153,8 @@ def _collection(file: ArticleFile) -> DataCheck:
         values = {"title": article.title, "text": article.text, "lang": article.language, "id": entry.given_id}
         values |= {"date": entry.date, "url": entry.url, "source": entry.source, "story": entry.story}
         example = {name: value[:200] for name, value in values.items() if value} | example
+    furnished, commonest = _furniture(entries)
+    example |= {"furniture": commonest} if furnished else {}
     return DataCheck(
         task="stories",
         n=len(entries),
@@ -166,8 +171,20 @@ def _collection(file: ArticleFile) -> DataCheck:
             "no_article": file.notices.total(pages.NO_ARTICLE),
             "no_text": sum(not entry.article.whole for entry in entries),
             "no_date": sum(not entry.date for entry in entries),
+            "furniture": furnished,
         },
     )
+
+
+def _furniture(entries: list[Entry]) -> tuple[int, str]:
+    """How many articles hold passages that repeat across unrelated ones, and the commonest such passage."""
+    from semtasks.stories import furniture
+
+    articles = [replace(entry.article, language=entry.article.language_code) for entry in entries]
+    found = furniture.find(articles)
+    held = [[part.strip() for part in furniture.passages(a.whole) if furniture.key(part) in found] for a in articles]
+    counts = Counter(part for parts in held for part in parts)
+    return sum(map(bool, held)), max(counts, key=counts.__getitem__, default="")[:200]
 
 
 def _label_counts(records: list[Record], scale: Scale) -> dict[str, int]:

@@ -136,6 +136,15 @@ def test_data_check_reports_a_collection(cli, tmp_path):
     assert data_check(tmp_path / "folder").n == 2
 
 
+def test_data_check_counts_repeated_furniture(tmp_path):
+    rows = list({row["story"]: row for row in rows_of(ARTICLES) if row["lang"] == "en"}.values())
+    assert data_check(save(tmp_path / "a.jsonl", rows)).counts["furniture"] == 0
+    footer = "Subscribe to our newsletter for the day's headlines."
+    rows[1:] = [row | {"text": f"{row['text']}\n{footer}"} for row in rows[1:]]
+    found = data_check(save(tmp_path / "a.jsonl", rows))
+    assert (found.counts["furniture"], found.example["furniture"]) == (len(rows) - 1, footer)
+
+
 @pytest.mark.parametrize(("last", "flags"), [("label", {}), ("note", {"max_length": 64})])
 def test_data_check_does_not_take_misnamed_pairs_for_a_collection(tmp_path, last, flags):
     (tmp_path / "p.csv").write_text(f"text,other,{last}\nA flood.,A fire.,4\n")
