@@ -81,8 +81,8 @@ class Searcher:
         chances, cosines = scorer.chances(evidence, pairs, found), profiles.vectors[1:] @ query.vectors[0]
         best = np.lexsort([-cosines, -chances, others])[:top]
         rows = self._index.run(
-            """SELECT wanted.key, articles.id, title, story, date, source, url FROM json_each(?) AS wanted CROSS JOIN articles
-            ON position = wanted.value
+            """SELECT wanted.key, articles.id, title, story, date, source, url
+            FROM json_each(?) AS wanted CROSS JOIN articles ON position = wanted.value
             OR (original = wanted.value AND position NOT IN (SELECT position FROM reports))
             ORDER BY wanted.key, date = '', date, position LIMIT ?""",
             among(near[best]),
