@@ -5,7 +5,7 @@ from scipy import sparse
 
 from semtasks.stories import words
 from semtasks.stories.neighbours import Best
-from semtasks.stories.profiles import BUCKETS, NEAR, Census, Profiles, unit
+from semtasks.stories.profiles import BUCKETS, DAYS, NEAR, Census, Profiles, unit
 
 KINDS = ("all", "anywhere", "opening", "title", "names", "first names", "numbers", "common")
 """The ways of weighing words. 'anywhere' goes by their rarity in the language alone, and 'common' shows a template."""
@@ -17,6 +17,8 @@ _PRIOR_ARTICLES = 100
 _STEP = 10
 """Weights are kept as bytes, in tenths."""
 _AT_ONCE = 4096
+_PERIODS = np.array([11, 17, 29, 47, 83, 149, 263, 467])
+_TIMELY = (0.2 / len(_PERIODS)) ** 0.5
 _RANKS = [0, 2, NEAR - 1]
 
 
@@ -38,11 +40,15 @@ class Evidence:
     """For any pairs among some articles."""
 
     def __init__(self, profiles: Profiles, census: Census) -> None:
-        self.profiles = profiles
+        self.profiles, self._up_to = profiles, np.append(0, census.days.cumsum())
         names, self._languages = np.unique(profiles.languages, return_inverse=True)
         centres = np.array([census.centre(name) for name in names.tolist()]).reshape(len(names), -1)
         self._shifts = centres - census.origin
-        self.centred = np.empty(profiles.vectors.shape, np.float32)
+        self.timed = np.empty((len(profiles), profiles.vectors.shape[1] + 2 * len(_PERIODS)), np.float32)
+        """`centred`, and then a few numbers that bring articles of nearly the same day a little closer."""
+        angles = 2 * np.pi * profiles.days[:, None] / _PERIODS
+        self.timed[:, -2 * len(_PERIODS) :] = np.nan_to_num(np.hstack([np.sin(angles), np.cos(angles)])) * _TIMELY
+        self.centred = self.timed[:, : -2 * len(_PERIODS)]
         """Unit vectors, as seen from the mean of their language in the collection."""
         self.keys = np.zeros((len(profiles), KEYS), np.uint32)
         """Each article's most telling words, filled up with 0."""
@@ -91,8 +97,16 @@ class Evidence:
         days = np.nan_to_num(np.log1p(abs(self.profiles.days[first] - self.profiles.days[second])), nan=-1)
         sizes = np.log1p(np.sort(self.profiles.starts[pairs + 1] - self.profiles.starts[pairs], 0))
         plain = (centred * lengths[:, 0] + shifted) / lengths[:, 1]
-        columns = [centred, days, self._of_words(pairs), plain, days < 0, one == other, *sizes]
+        columns = [centred, days, self._of_words(pairs), plain, days < 0, one == other, *sizes, *self._crowd(pairs)]
         return np.column_stack(columns).astype(np.float16)
+
+    def _crowd(self, pairs: np.ndarray) -> list[np.ndarray]:
+        """The share and number of articles as close in time as the pair. In one day's crawl, a day says little."""
+        days = self.profiles.days[pairs]
+        first, last = np.sort(np.nan_to_num(days).astype(int) % DAYS, 0)
+        count = self._up_to[(last + 2).clip(max=DAYS)] - self._up_to[(first - 1).clip(min=0)]
+        share = np.log((count + 10) / (self._up_to[-1] + 10))
+        return [np.where(np.isnan(days).any(0), 0, value) for value in (share, np.log1p(count).clip(max=6))]
 
     def of_pairs(self, pairs: np.ndarray) -> np.ndarray:
         return np.concatenate([self._of_pairs(part) for part in in_parts(pairs)])
@@ -101,10 +115,10 @@ class Evidence:
         """Let pairs that have not met before, with what `of_pairs` found, count among each other's nearest."""
         near, rows = self.profiles.near, np.arange(len(self.profiles))[:, None]
         days = np.tile(found[:, 1], 2)
-        for way, column in enumerate((0, 2)):
+        for way, similar in enumerate(_ways(found).T):
             best = Best(len(near), NEAR)
             best.scores[:], best.columns[:] = near[:, way, :, 0], np.arange(-NEAR, 0)
-            best.offer(pairs.ravel(), np.arange(pairs.size), np.tile(found[:, column], 2).astype(np.float32))
+            best.offer(pairs.ravel(), np.arange(pairs.size), np.tile(similar, 2))
             known = near[rows, way, best.columns.clip(-NEAR, -1), 1]
             between = np.where(best.columns < 0, known, np.append(days, 0)[best.columns.clip(min=0)])
             near[:, way] = np.stack([best.scores, between], 2)
@@ -113,12 +127,19 @@ class Evidence:
         """What `of_pairs` found, beside how close both articles are to their own nearest neighbours."""
         near = self.profiles.near[pairs].astype(np.float32)
         similar = near[..., _RANKS, 0]
-        own = found[:, [0, 2], None].astype(np.float32)
+        own = _ways(found)[..., None]
         similar[..., :1] = np.maximum(similar[..., :1], own)
         relative = own / np.sqrt((similar + 0.05).prod(0))
         around = np.concatenate([similar, near[..., :4, 1].mean(3, keepdims=True)], 3)
         parts = found, np.log1p(relative.clip(min=0)), np.minimum(*around), np.maximum(*around)
         return np.concatenate([part.reshape(len(found), np.prod(part.shape[1:])) for part in parts], 1, dtype="f4")
+
+
+def _ways(found: np.ndarray) -> np.ndarray:
+    """[pairs, WAYS]."""
+    vector, days, word = found[:, :3].astype(np.float32).T
+    timely = np.where(days < 0, 0.7, 0.4 + 0.6 * np.exp(-np.expm1(days) / 5))
+    return np.stack([vector, word, (vector / 2 + word) * timely], 1)
 
 
 def in_parts(pairs: np.ndarray) -> list[np.ndarray]:

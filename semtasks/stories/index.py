@@ -16,7 +16,7 @@ from semtasks import console
 from semtasks.data.options import PathName
 from semtasks.data.writing import check_creatable
 from semtasks.errors import InputError, SemtasksError, first_line
-from semtasks.stories.profiles import NEAR, Census, Profiles
+from semtasks.stories.profiles import NEAR, WAYS, Census, Profiles
 
 FORMAT_VERSION = 2
 TOKENS = 40
@@ -211,13 +211,15 @@ class Index:
         stored = self.arrays("census")
         census = Census(stored["origin"], sums=dict(zip(stored["languages"].tolist(), stored["sums"], strict=True)))
         census.holders[stored["buckets"]] = stored["holders"]
+        census.days[stored["days"]] = stored["of_the_days"]
         return census
 
     def store_census(self, census: Census) -> None:
         buckets = np.flatnonzero(census.holders).astype(np.int32)
         languages = {"languages": np.array([*census.sums], str), "sums": np.array([*census.sums.values()])}
+        days = {"days": np.flatnonzero(census.days), "of_the_days": census.days[census.days != 0]}
         words = {"buckets": buckets, "holders": census.holders[buckets]}
-        self.store_arrays("census", {"origin": census.origin, **languages, **words})
+        self.store_arrays("census", {"origin": census.origin, **languages, **words, **days})
 
     def furniture(self) -> set[int]:
         return {key for (key,) in self.run("SELECT key FROM furniture")}
@@ -230,7 +232,10 @@ class Index:
             LEFT JOIN reports USING (position) LEFT JOIN vectors ON vectors.key = vector_key""",
             among(positions),
         )
-        vectors, near = np.zeros((len(positions), width), np.float32), np.zeros((len(positions), 4 * NEAR), np.float16)
+        vectors, near = (
+            np.zeros((len(positions), width), np.float32),
+            np.zeros((len(positions), WAYS * NEAR * 2), np.float16),
+        )
         terms, languages, days = [], [], []
         for at, (vector, own, language, day, nearest) in enumerate(found):
             vectors[at] = np.frombuffer(vector, "<f4") if vector else 0
@@ -238,4 +243,4 @@ class Index:
             terms.append(own)
             languages.append(language)
             days.append(day)
-        return Profiles.of(vectors, terms, languages, days, near.reshape(-1, 2, NEAR, 2))
+        return Profiles.of(vectors, terms, languages, days, near.reshape(-1, WAYS, NEAR, 2))

@@ -4,7 +4,6 @@ A report is an article that takes part in grouping. A copy follows the report th
 alone. Only the stories near the new articles are looked at, so the work does not grow with the collection.
 """
 
-import functools
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -23,6 +22,8 @@ from semtasks.stories.profiles import NEAR, Census, Profiles
 THRESHOLD = 2.5
 IN_ORDER = "ORDER BY key, date, url, source, id"
 """An order of articles that the order of the input can't change."""
+_LINKED = 0.1
+"""An old story is looked at if a new article has this chance with one of its reports."""
 _OF_A_STORY = 24
 """So many of an old story's reports speak for it, beside those that are nearest to the new articles."""
 
@@ -35,7 +36,7 @@ class Strictness:
 
 def likely_pairs(evidence: Evidence, new: int) -> np.ndarray:
     """[2, pairs], each with one of the first `new` articles."""
-    by_vector = neighbours.by_vector(evidence.centred, np.arange(new))
+    by_vector = neighbours.by_vector(evidence.timed, np.arange(new))
     pairs = neighbours.distinct(by_vector, neighbours.by_words(evidence.keys, evidence.profiles.days))
     return pairs[:, pairs[0] < new]
 
@@ -48,24 +49,28 @@ def place(index: Index, strictness: Strictness) -> None:
         positions, profiles, count = _without_copies(index, census, new, strictness.within)
         census.count(profiles.first(count))
         index.store_census(census)
-        evidence = Evidence(profiles, census)
-        links, strengths = _score_neighbours(index, evidence, positions, count)
-        strong = strengths >= scorer.to_chance(strictness.threshold)
-        links, strengths = positions[links[:, strong]], strengths[strong]
-        if 0 < count < len(positions):
-            positions = np.concatenate([positions[:count], _of_linked_stories(index, np.setdiff1d(links, new))])
-            evidence = Evidence(index.profiles(positions, len(census.origin)), census)
         if count:
-            stories = _stories(index, positions)
-            labels = np.where(stories > 0, stories, -np.arange(len(positions), 0, -1))
-            limits = Limits(scorer.to_chance(strictness.threshold), strictness.within, _corrected(index, positions)[0])
-            found = _cluster(
-                evidence, _with_together(index, positions, labels), _places(links, positions), strengths, limits
-            )
-            _name(index, positions, stories, found)
+            _place_reports(index, Evidence(profiles, census), census, positions, count, strictness)
         _follow_originals(index, "story IS NULL")
     for (position,) in index.run(f"SELECT position FROM articles WHERE story IS NULL {IN_ORDER}").fetchall():
         index.run("UPDATE articles SET story = ? WHERE position = ?", _new_story(index), position)
+
+
+def _place_reports(
+    index: Index, evidence: Evidence, census: Census, positions: np.ndarray, new: int, strictness: Strictness
+) -> None:
+    pairs, chances = _score_neighbours(index, evidence, positions, new)
+    cut = scorer.to_chance(strictness.threshold)
+    if new < len(positions):
+        linked = np.setdiff1d(positions[pairs[:, chances >= min(cut, _LINKED)]], positions[:new])
+        positions = np.concatenate([positions[:new], _of_linked_stories(index, linked)])
+        evidence = Evidence(index.profiles(positions, len(census.origin)), census)
+        pairs = likely_pairs(evidence, len(positions))
+        chances = scorer.chances(evidence, pairs)
+    stories = _stories(index, positions)
+    labels = _with_together(index, positions, np.where(stories > 0, stories, -np.arange(len(positions), 0, -1)))
+    limits = Limits(cut, strictness.within, _corrected(index, positions)[0])
+    _name(index, positions, stories, _cluster(evidence, labels, pairs, chances, limits, new))
 
 
 @contextmanager
@@ -176,16 +181,19 @@ def regroup(index: Index, stories: list[int]) -> None:
     evidence = Evidence(index.profiles(positions, len(census.origin)), census)
     pairs, apart = likely_pairs(evidence, len(positions)), _corrected(index, positions)[0]
     labels = _with_together(index, positions, np.arange(len(positions))) if apart.size else np.zeros_like(positions)
-    found = _cluster(evidence, labels, pairs, scorer.chances(evidence, pairs), Limits(-1, None, apart))
+    found = _cluster(evidence, labels, pairs, scorer.chances(evidence, pairs), Limits(-1, None, apart), len(positions))
     _name(index, positions, before, found)
     _follow_originals(index, "original IN ?", among(positions))
 
 
 def _cluster(
-    evidence: Evidence, labels: np.ndarray, links: np.ndarray, strengths: np.ndarray, limits: Limits
+    evidence: Evidence, labels: np.ndarray, pairs: np.ndarray, chances: np.ndarray, limits: Limits, new: int
 ) -> np.ndarray:
-    chances = functools.partial(scorer.chances, evidence)
-    return cluster(labels, links, strengths, evidence.centred, evidence.profiles.days, chances, limits)
+    """From the likely pairs and their own chances. Only those with one of the first `new` begin a merger."""
+    company = scorer.Company(evidence, pairs, chances)
+    links = pairs[:, (chances >= min(limits.cut, scorer.NEGLIGIBLE)) & (pairs[0] < new)]
+    days = evidence.profiles.days
+    return cluster(labels, links, company.chances(links), evidence.centred, days, company.chances, limits)
 
 
 def _stories(index: Index, positions: np.ndarray) -> np.ndarray:

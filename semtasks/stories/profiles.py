@@ -9,6 +9,8 @@ import numpy as np
 
 from semtasks.stories.words import TERM
 
+WAYS = 3
+"""Of being near: by vector, by words, and by both and the time between."""
 NEAR = 8
 """How many of an article's nearest neighbours are remembered."""
 BUCKETS = 2**20
@@ -32,6 +34,8 @@ UNRELATED = (
     "Mayor wins a second term by a narrow margin",
 )
 """What their vectors have in common is the encoder's own, and says nothing of a story."""
+DAYS = 2**16
+"""Days are counted round a circle of this length."""
 _PRIOR_ARTICLES = 40
 """A language's mean vector is shrunk as if so many more articles lay at the origin."""
 
@@ -47,7 +51,7 @@ class Profiles:
     days: np.ndarray
     """As `date.toordinal` counts them, or NaN."""
     near: np.ndarray
-    """[article, by vector or by words, rank, similarity or days between]: its nearest neighbours so far."""
+    """[article, way, rank, similarity or days between]: its nearest neighbours so far."""
 
     @classmethod
     def of(
@@ -60,7 +64,7 @@ class Profiles:
     ) -> Self:
         packed = [bytes(own) for own in terms]
         starts = np.cumsum([0, *map(len, packed)]) // TERM.itemsize
-        near = np.zeros((len(packed), 2, NEAR, 2), np.float16) if near is None else near
+        near = np.zeros((len(packed), WAYS, NEAR, 2), np.float16) if near is None else near
         all_terms = np.frombuffer(b"".join(packed), TERM)
         return cls(vectors, all_terms, starts, np.array(languages, str), np.array(days, float), near)
 
@@ -110,6 +114,9 @@ class Census:
     sums: dict[str, np.ndarray] = field(default_factory=dict)
     """For each language, the sum of its articles' vectors, and then their number."""
 
+    days: np.ndarray = field(default_factory=lambda: np.zeros(DAYS, np.int32))
+    """How many articles there are of each day."""
+
     @property
     def articles(self) -> int:
         return round(sum(total[-1] for total in self.sums.values()))
@@ -117,6 +124,7 @@ class Census:
     def count(self, profiles: Profiles, sign: int = 1) -> None:
         for _, terms, _ in profiles.in_parts():
             np.add.at(self.holders, terms["id"] % BUCKETS, np.int32(sign))
+        np.add.at(self.days, profiles.days[~np.isnan(profiles.days)].astype(int) % DAYS, sign)
         for language in np.unique(profiles.languages).tolist():
             own = profiles.languages == language
             total = np.append(profiles.vectors.sum(0, float, where=own[:, None]), own.sum())

@@ -1,36 +1,73 @@
-"""The chance that two articles tell one story: a small fitted network over their evidence."""
+"""The chance that two articles tell one story, by two small fitted networks.
+
+The first reads the pair's evidence. The second also reads the company that each article keeps by the first one's
+chances, since two reports that say little alike may both be like a third. Grouping goes by the second.
+"""
 
 import functools
+from collections.abc import Mapping
 
 import numpy as np
 from safetensors.numpy import load_file
+from scipy import sparse
 from scipy.special import expit
 
 from semtasks.run import ready
 from semtasks.stories.evidence import Evidence, in_parts
 
-FILE = ready.STORIES / "scorer.safetensors"
+FILES = ready.STORIES / "pair.safetensors", ready.STORIES / "company.safetensors"
+NEGLIGIBLE = 0.05
 
 
 def chances(evidence: Evidence, pairs: np.ndarray, found: np.ndarray | None = None) -> np.ndarray:
-    """`found` is `evidence.of_pairs(pairs)`, where the caller has it."""
+    """By the first network. `found` is `evidence.of_pairs(pairs)`, where the caller has it."""
     parts = in_parts(pairs)
     known = map(evidence.of_pairs, parts) if found is None else np.array_split(found, len(parts))
-    return np.concatenate([_network(evidence.in_context(*both)) for both in zip(parts, known, strict=True)])
+    return np.concatenate([network(0, evidence.in_context(*both)) for both in zip(parts, known, strict=True)])
 
 
-def _network(inputs: np.ndarray) -> np.ndarray:
-    """Several networks side by side, whose log-odds are averaged."""
-    layers = _layers()
+class Company:
+    """The graph of likely pairs, weighted by the first network's chances."""
+
+    def __init__(self, evidence: Evidence, pairs: np.ndarray, chances: np.ndarray) -> None:
+        self._evidence, count, kept = evidence, len(evidence.profiles), chances > NEGLIGIBLE
+        graph = sparse.csr_array((chances[kept], tuple(pairs[:, kept])), shape=(count, count), dtype=np.float32)
+        self._graph = graph + graph.T
+        self._degrees, self._best = self._graph.sum(1), self._graph.max(1).toarray().ravel()
+        self._once = self._blended(evidence.centred)
+        self._thrice = self._blended(self._blended(self._once))
+
+    def _blended(self, vectors: np.ndarray) -> np.ndarray:
+        """Each with its neighbours' added."""
+        sums = self._graph @ vectors
+        sums += vectors
+        sums /= np.sqrt(np.einsum("ij,ij->i", sums, sums) + 1e-12)[:, None]
+        return sums
+
+    def inputs(self, pairs: np.ndarray) -> np.ndarray:
+        own, (first, second) = self._evidence.in_context(pairs, self._evidence.of_pairs(pairs)), pairs
+        common, degrees = (self._graph[first] * self._graph[second]).sum(1), np.sort(self._degrees[pairs], 0)
+        cosines = (np.einsum("ij,ij->i", vectors[first], vectors[second]) for vectors in (self._once, self._thrice))
+        links = np.log1p(common), common / (degrees[0] + 0.3), *np.log1p(degrees), *np.sort(self._best[pairs], 0)
+        return np.column_stack([own, *links, *cosines, network(0, own)])
+
+    def chances(self, pairs: np.ndarray) -> np.ndarray:
+        return np.concatenate([network(1, self.inputs(part)) for part in in_parts(pairs)])
+
+
+def network(number: int, inputs: np.ndarray) -> np.ndarray:
+    """Each is a few perceptrons side by side, whose log-odds are averaged."""
+    layers = layers_of(number)
     values = inputs.clip(layers["lowest"], layers["highest"])
     for layer in range(2):
-        values = np.maximum(values @ layers[f"{layer}.weight"] + layers[f"{layer}.bias"], 0)
+        values = values @ layers[f"{layer}.weight"]
+        np.maximum(np.add(values, layers[f"{layer}.bias"], out=values), 0, out=values)
     return expit((values @ layers["2.weight"] + layers["2.bias"]).mean((0, 2)))
 
 
 @functools.cache
-def _layers() -> dict[str, np.ndarray]:
-    return load_file(FILE)
+def layers_of(number: int) -> Mapping[str, np.ndarray]:
+    return load_file(FILES[number])
 
 
 def to_score(chance: np.ndarray) -> np.ndarray:

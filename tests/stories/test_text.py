@@ -103,7 +103,7 @@ def test_the_evidence_is_what_its_formulas_give():
 
     centres = [(vectors[own].sum(0) + 40 * census.origin) / (len(own) + 40) for own in ([0, 2, 3], [1])]
     assert found[0, 0] == pytest.approx(unit(vectors[0] - centres[0]) @ unit(vectors[1] - centres[1]), abs=2e-3)
-    assert found[0, -5] == pytest.approx(np.prod(unit(vectors[:2] - census.origin), 0).sum(), abs=2e-3)
+    assert found[0, -7] == pytest.approx(np.prod(unit(vectors[:2] - census.origin), 0).sum(), abs=2e-3)
     assert found[:, 1] == pytest.approx([math.log(8), -1], abs=2e-3)
     everywhere, rare = (-math.log((others + 100 * 2e-4) / 104 + 1e-4) for others in (2, 0))
     names = (everywhere**2 + rare**2) / math.sqrt((everywhere**2 + rare**2) * (everywhere**2 + 2 * rare**2))

@@ -1,0 +1,151 @@
+"""`make news-scorer`: fits the two networks of the ready scorer of stories, on the training parts of the feeds."""
+
+import argparse
+import functools
+import itertools
+import zlib
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from safetensors.numpy import save
+
+import semtasks
+from semtasks.data.records import Article
+from semtasks.stories import copies, furniture, neighbours, placing, scorer, words
+from semtasks.stories.evidence import KINDS, Evidence
+from semtasks.stories.index import TOKENS
+from semtasks.stories.profiles import UNRELATED, Census, Profiles, origin_of
+from tests.helpers import SHARED
+from tests.ready import feeds
+
+PERCEPTRONS, WIDTHS, STEPS, BATCH = 3, (96, 32), 14_000, 512
+MOST_PAIRS = 12_000
+LENIENCY = 0.5
+"""Added to the log-odds. B-cubed was best at a cut of 0.3 to 0.4 on a held-out quarter of the training parts."""
+# Where the columns of `Evidence.in_context` must not lower the chance, and where they must not raise it.
+RISING = [0, *(2 + 8 * row + at for row in range(4) for at in range(len(KINDS) - 1)), 42, *range(49, 58)]
+FALLING = [1, 47]
+
+
+class Examples(NamedTuple):
+    """Of one collection."""
+
+    evidence: Evidence
+    likely: np.ndarray
+    pairs: np.ndarray
+    same: np.ndarray
+    weights: np.ndarray
+
+
+@functools.cache
+def _terms(article):
+    return words.terms(article.title, article.text, article.language)
+
+
+def examples(rows, vectors, origin, generator):
+    """The likely pairs, those a few steps further, and a few at random: all chosen without a look at the labels."""
+    rows = sorted(rows, key=lambda row: zlib.crc32(row.article.whole.encode()))
+    articles, days = [row.article for row in rows], [row.day for row in rows]
+    embedded = np.array([vectors[furniture.opening(article)] for article in articles])
+    profiles = Profiles.of(embedded, [*map(_terms, articles)], [article.language for article in articles], days)
+    reports = np.unique(copies.originals(profiles, len(rows)))
+    if len(reports) < 2:
+        return None
+    census, profiles = Census(origin), profiles[reports]
+    census.count(profiles)
+    evidence = Evidence(profiles, census)
+    likely = placing.likely_pairs(evidence, len(reports))
+    evidence.meet(likely, evidence.of_pairs(likely))
+
+    ends = np.concatenate([likely, likely[::-1]], 1)
+    ends = ends[:, np.argsort(ends[0], kind="stable")]
+    starts = np.searchsorted(ends[0], np.arange(len(reports) + 1))
+    walk = [np.tile(np.arange(len(reports)), 5)]
+    for _ in range(5):
+        walk.append(ends[1, generator.integers(starts[walk[-1]], starts[walk[-1] + 1])])
+    further = np.stack([walk[0], walk[2]]), np.stack([walk[0], walk[5]])
+    pairs = neighbours.distinct(likely, *further, generator.integers(len(reports), size=(2, len(reports))))
+    pairs = pairs[:, generator.permutation(pairs.shape[1])[:MOST_PAIRS]]
+    stories = np.unique([rows[at].story for at in reports], return_inverse=True)[1]
+    weights = np.bincount(stories)[stories][pairs].prod(0) ** -0.075  # a pair of large stories matters a little less
+    return Examples(evidence, likely, pairs, np.equal(*stories[pairs]), weights / weights.sum() * len(weights) ** 0.5)
+
+
+def fit(inputs, same, weights, noise, order):
+    """`noise` blurs the inputs, and `order` is how hard the rising and falling columns are held to that."""
+    torch.manual_seed(0)
+    batches = np.random.default_rng(0).choice(len(same), (STEPS, BATCH), p=weights / weights.sum())
+    sample = inputs[batches[:200].ravel()].astype(np.float32)
+    mean, spread, (lowest, highest) = sample.mean(0), sample.std(0) + 1e-3, np.quantile(sample, [1e-4, 1 - 1e-4], 0)
+    signs = torch.zeros(len(mean))
+    signs[RISING], signs[FALLING] = 1, -1
+    shapes = list(itertools.pairwise([len(mean), *WIDTHS, 1]))
+    matrices = [(torch.randn(PERCEPTRONS, *shape) / shape[0] ** 0.5).requires_grad_() for shape in shapes]
+    biases = [torch.zeros(PERCEPTRONS, 1, shape[1], requires_grad=True) for shape in shapes]
+    optimizer = torch.optim.AdamW([{"params": matrices}, {"params": biases, "weight_decay": 0}], weight_decay=0.05)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 5e-3, total_steps=STEPS)
+    for batch in batches:
+        values = torch.tensor((inputs[batch].clip(lowest, highest) - mean) / spread, dtype=torch.float32)
+        far = values[:128] + 0.7 * torch.randn(128, len(mean))
+        values = torch.cat(
+            [values + noise * torch.randn_like(values), far, far + signs * (torch.rand_like(far) < 0.08) / 2]
+        )
+        for layer, (matrix, bias) in enumerate(zip(matrices, biases, strict=True)):
+            values = (values.relu() if layer else values) @ matrix + bias
+        odds, lower, higher = values[..., 0].split([BATCH, 128, 128], 1)
+        loss = torch.nn.functional.binary_cross_entropy_with_logits(
+            odds, torch.tensor(same[batch]).float().expand_as(odds)
+        )
+        optimizer.zero_grad()
+        (loss + order * (lower - higher).relu().mean()).backward()
+        optimizer.step()
+        schedule.step()
+    layers = {"lowest": lowest, "highest": highest}
+    for layer, (matrix, bias) in enumerate(zip(matrices, biases, strict=True)):
+        layers |= {f"{layer}.weight": matrix.detach().numpy(), f"{layer}.bias": bias.detach().numpy()}
+    layers["0.weight"] = layers["0.weight"] / spread[:, None]
+    layers["0.bias"] = layers["0.bias"] - mean[None] @ layers["0.weight"]
+    layers["2.bias"] = layers["2.bias"] + LENIENCY
+    return save({name: values.astype(np.float32) for name, values in layers.items()})
+
+
+def embed(texts):
+    model = semtasks.load("news", precision="fastest")
+    return model.vectors([*map(Article, texts)], max_length=TOKENS)
+
+
+def main(data, embed=embed):
+    parts = {name: feeds.stripped(feeds.read(data, name, "train"), name) for name in feeds.NAMES}
+    outlets = sorted({row["source"].removeprefix("www.").split(".")[0] for row in feeds.read(data, "local", "train")})
+    shapes, unrelated = list(feeds.shapes(parts, outlets)), [text.casefold() for text in UNRELATED]
+    texts = sorted({*unrelated, *(furniture.opening(row.article) for _, _, rows in shapes for row in rows)})
+    vectors = dict(zip(texts, embed(texts), strict=True))
+    origin, generator = origin_of(np.array([vectors[text] for text in unrelated])), np.random.default_rng(0)
+    found = [
+        (kind, share, some) for kind, share, rows in shapes if (some := examples(rows, vectors, origin, generator))
+    ]
+    totals = Counter()
+    for kind, _, some in found:
+        totals[kind] += some.weights.sum()
+    weights = np.concatenate([some.weights * share / totals[kind] for kind, share, some in found])
+    same = np.concatenate([some.same for *_, some in found])
+
+    def own(evidence, likely, pairs, *_):
+        return evidence.in_context(pairs, evidence.of_pairs(pairs))
+
+    def in_company(evidence, likely, pairs, *_):
+        return scorer.Company(evidence, likely, scorer.chances(evidence, likely)).inputs(pairs)
+
+    for file, inputs_of, noise, order in zip(scorer.FILES, (own, in_company), (0.15, 0.07), (0.5, 0.2), strict=True):
+        inputs = np.concatenate([inputs_of(*some).astype(np.float16) for *_, some in found])
+        file.write_bytes(fit(inputs, same, weights, noise, order))
+        print(f"Wrote {file}, from {len(same):,} pairs of {len(found):,} collections", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=SHARED, help="holds feeds/ and stories/")
+    main(parser.parse_args().data)
