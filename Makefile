@@ -2,23 +2,25 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
-# Without an NVIDIA driver, one release that is known to work; with one, the newest.
-TORCH ?= $(shell command -v nvidia-smi >/dev/null 2>&1 && echo torch || echo torch==2.13.0)
+# On Linux without an NVIDIA driver, a release that is known to work, if this Python has it. Elsewhere, the newest.
+TORCH ?= $(shell [ "$$(uname)" = Linux ] && ! command -v nvidia-smi >/dev/null && echo torch==2.13.0 || echo torch)
 ARGS ?=
 
-.PHONY: install demo test lint reproduce bench memory languages precision news news-scores bench-stories
+.PHONY: install demo test lint reproduce bench memory languages precision news news-scorer news-scores \
+	bench-stories bench-pages
 
 install: $(READY)
 
 $(READY): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -c "import torch" 2>/dev/null || $(BIN)/python -m pip install --quiet "$(TORCH)"
+	$(BIN)/python -c "import torch" 2>/dev/null || $(BIN)/python -m pip install --quiet "$(TORCH)" \
+		|| $(BIN)/python -m pip install --quiet torch
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@
 
 demo: $(READY)
 	$(BIN)/semtasks data sample --out demo
-	$(BIN)/semtasks group demo/articles.jsonl --out demo/stories.csv --report demo/stories.html
+	$(BIN)/semtasks group demo/saved --out demo/stories.csv --report demo/stories.html
 	$(BIN)/semtasks train-mc --recipe fast --model roberta-base --train demo/questions_train.jsonl --out demo/mc --overwrite
 	$(BIN)/semtasks evaluate demo/questions_dev.jsonl --model demo/mc
 	$(BIN)/semtasks train-sim --recipe fast --train demo/pairs_train.csv --out demo/sim --overwrite
@@ -58,8 +60,15 @@ precision: $(READY)
 news: $(READY)
 	$(BIN)/python -m tests.ready.build $(ARGS)
 
+news-scorer: $(READY)
+	$(BIN)/python -m tests.ready.common_words
+	$(BIN)/python -m tests.ready.scorer $(ARGS)
+
 news-scores: $(READY)
 	$(BIN)/python -m tests.ready.scores $(ARGS)
 
 bench-stories: $(READY)
 	$(BIN)/python -m tests.bench.stories $(ARGS)
+
+bench-pages: $(READY)
+	$(BIN)/python -m tests.bench.pages $(ARGS)

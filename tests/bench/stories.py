@@ -81,7 +81,9 @@ def grouping(folder, count, peer):
     for shape in ("alone", "one story", "mixed"):
         alone(make, path := folder / f"{shape} {count}.index", shape, count)
         seconds, peak = alone(regroup, path)
-        found = bcubed(planted.stories_of(shape, count).tolist(), [row["story"] for row in rows_of(path.with_suffix(".csv"))])
+        found = bcubed(
+            planted.stories_of(shape, count).tolist(), [row["story"] for row in rows_of(path.with_suffix(".csv"))]
+        )
         print(f"{count:,} {shape}, group: {seconds:.0f} s, {peak:.2f} GB, F1 {found.score:.3f}", flush=True)
     if peer:
         print("{:,} mixed, community_detection: {:.0f} s, {:.2f} GB".format(count, *alone(detect_communities, path)))

@@ -54,9 +54,14 @@ def shapes(rows, model):
         ours = np.mean([score(sample, model).score for sample in some])
         alone = np.mean([bcubed(gold(sample), [*range(len(sample))]).score for sample in some])
         told.append(f"{shape} {ours:.3f} (alone {alone:.3f})")
-    shouted = [row | {key: row[key].upper() for key in ("title", "text") if at % 2 and row.get(key)} for at, row in enumerate(rows)]
+    shouted = [
+        row | {key: row[key].upper() for key in ("title", "text") if at % 2 and row.get(key)}
+        for at, row in enumerate(rows)
+    ]
     undated = [row | {"date": None} for row in rows]
-    return ", ".join([*told, f"upper case {score(shouted, model).score:.3f}", f"undated {score(undated, model).score:.3f}"])
+    return ", ".join(
+        [*told, f"upper case {score(shouted, model).score:.3f}", f"undated {score(undated, model).score:.3f}"]
+    )
 
 
 def batches(rows, model):
@@ -103,7 +108,9 @@ def main():
     parser.add_argument("--data", type=Path, default=SHARED, help="holds feeds/ and stories/")
     parser.add_argument("--model", default="news")
     parser.add_argument("--names", nargs="+", default=feeds.NAMES)
-    parser.add_argument("--part", default="dev", help="`all` takes in the fitted half of the collections that come whole")
+    parser.add_argument(
+        "--part", default="dev", help="`all` takes in the fitted half of the collections that come whole"
+    )
     options = parser.parse_args()
     model = remembering(semtasks.load(options.model, task="sim", precision="fastest"))
     parts = {name: feeds.read(options.data, name, options.part) for name in options.names}
