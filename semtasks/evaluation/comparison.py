@@ -82,7 +82,7 @@ def compare(
     records = read_gold(file, declared).records
 
     held = {name: held_out.predictions_for(run, file.task, records) for name, run in runs.items()}
-    known = [run.trained_rows() for run in runs.values()]
+    known = [held_out.trained_rows(run, records) for run in runs.values()]
     trained = {at for at, record in enumerate(records) if any(record in rows for rows in known)}
     common = [at for at in range(len(records)) if all(found[at] is not None for found in held.values())]
     if len(common) < len(records):

@@ -74,8 +74,9 @@ def evaluate(
             if report:
                 check_output(report, loaded.paths)
             unseen: list[Record] = []
-            for record in read_gold(file, loaded.scale).records:
-                (trained if loaded.trained_on(record) else unseen).append(record)
+            records = read_gold(file, loaded.scale).records
+            for record, seen in zip(records, loaded.trained_on(records), strict=True):
+                (trained if seen else unseen).append(record)
             records, members = unseen or trained, loaded.members
             warn_about(Survey(records), [member.settings for member in members])
             predicted = [prediction for _, prediction in loaded.load(records).stream(records, len(records))]

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from semtasks.data.options import check_choice
-from semtasks.data.records import TASK_NAMES, Scale, Task
+from semtasks.data.records import TASK_NAMES, Record, Scale, Task
 from semtasks.data.records.reading import DataFile
 from semtasks.errors import InputError, listing
+from semtasks.evaluation import held_out
 from semtasks.heads import HEADS, head_class, head_names
 from semtasks.heads.recipes import resolve
 from semtasks.run.folder import RunFolder
@@ -68,12 +69,15 @@ class Member:
         return f"{revision_of(self.source)} {self.max_length or ''}".strip()
 
     @cached_property
-    def trained_rows(self) -> TrainedRows:
-        return self.run.trained_rows() if self.run else TrainedRows()
+    def _stored_rows(self) -> TrainedRows | None:
+        return self.run.trained_rows() if self.run else None
+
+    def trained_rows(self, at_hand: Sequence[Record]) -> TrainedRows:
+        return self._stored_rows or (held_out.trained_rows(self.run, at_hand) if self.run else TrainedRows())
 
     def outlive_files(self) -> None:
         """Read now what may be asked later, when its files may have changed or gone."""
-        _ = self.location, self.trained_rows, self.settings.head == "bi" and self.identity
+        _ = self.location, self._stored_rows, self.settings.head == "bi" and self.identity
 
 
 def describe(

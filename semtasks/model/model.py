@@ -93,9 +93,10 @@ class Model:
         """What no output may replace."""
         return [member.run.path if member.run else Path(member.location) for member in self.members]
 
-    def trained_on(self, record: Record) -> bool:
-        """Whether any member has seen this row's label."""
-        return any(record in member.trained_rows for member in self.members)
+    def trained_on(self, records: Sequence[Record]) -> list[bool]:
+        """For each row of a labelled file, whether any member has seen its label."""
+        known = [member.trained_rows(records) for member in self.members]
+        return [any(record in rows for rows in known) for record in records]
 
     @property
     def identity(self) -> str:

@@ -101,8 +101,8 @@ class RunFolder:
             )
         return record
 
-    def trained_rows(self) -> TrainedRows:
-        """Its own, and those of the runs that it continued from."""
+    def trained_rows(self) -> TrainedRows | None:
+        """Its own, and those of the runs that it continued from. None if it did not store them."""
         return TrainedRows.read(self.trained_rows_file)
 
     def drop_weights(self) -> None:

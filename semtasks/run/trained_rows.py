@@ -54,9 +54,9 @@ class TrainedRows(BaseModel):
         write_text(path, self.model_dump_json() + "\n")
 
     @classmethod
-    def read(cls, path: Path) -> Self:
-        """Empty for a run that is older than this file."""
+    def read(cls, path: Path) -> Self | None:
+        """None for a run that is older than this file."""
         try:
-            return cls.model_validate_json(path.read_bytes()) if path.is_file() else cls()
+            return cls.model_validate_json(path.read_bytes()) if path.is_file() else None
         except ValidationError as error:
             raise InputError(f"{path} is damaged or from a later semtasks ({first_problem(error)})") from None

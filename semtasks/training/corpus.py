@@ -13,6 +13,7 @@ from semtasks.data.records.quality import Survey
 from semtasks.data.records.reading import DataFile
 from semtasks.data.records.splitting import Fold, all_keys, hold_out, overlap_warning
 from semtasks.errors import InputError
+from semtasks.evaluation import held_out
 from semtasks.run.folder import RunFolder
 from semtasks.run.record import DataUsed
 from semtasks.run.settings import Settings
@@ -88,17 +89,17 @@ def read_corpus(settings: Settings, sources: Sources, *, limit_first: bool = Fal
         raise InputError("give `train`, a file of labelled rows")
     if settings.task == "sim":
         console.note(direction.statement(settings.score_scale))
-    rows = [record for path in sources.train for record in read(path, training=True)]
+    files = [read(path, training=True) for path in sources.train]
+    rows = [record for records in files for record in records]
     translated = [record for record in rows if record.sources]
     originals = [record for record in rows if not record.sources]
     if not originals:
         originals, translated = translated, []
-    rows.clear()
     if _ids_repeat(originals):
         originals = ids.qualified(originals)
     if _ids_repeat([*originals, *translated]):
         translated = ids.qualified(translated)
-    everything = len(originals)
+    everything, together = len(originals), [*originals, *translated]
     if sources.dev is not None:
         dev = read(sources.dev)
     elif sources.fold:
@@ -115,8 +116,9 @@ def read_corpus(settings: Settings, sources: Sources, *, limit_first: bool = Fal
     if len(safe) < len(translated):
         console.warn(f"left out {len(translated) - len(safe):,} back-translation(s) of articles that are scored")
     corpus.train += safe
-    parent = RunFolder.named(settings.model)
-    corpus.trained_rows = TrainedRows.of(corpus.train) | (parent.trained_rows() if parent else TrainedRows())
+    corpus.trained_rows = TrainedRows.of(corpus.train)
+    if parent := RunFolder.named(settings.model):
+        corpus.trained_rows |= held_out.trained_rows(parent, together, *files, *corpus.scored().values())
     corpus.trained_on = {role: [row in corpus.trained_rows for row in rows] for role, rows in corpus.scored().items()}
     for warning in filter(None, [*_leaks(corpus), *Survey(corpus.train).language_warnings(settings.model)]):
         console.warn(warning)

@@ -221,7 +221,7 @@ def test_a_loaded_model_serves_as_any_model_argument(runs, tmp_path):
         assert rows_of(files[0]) == rows_of(files[1])
     assert (model.name, model.folder, model.width) == (str(copy), copy, 32)
     assert model.identity == open_model(runs("bi")).identity != open_model(runs("bi"), max_length=16).identity
-    assert model.trained_on(read(PAIRS)[0])
+    assert all(model.trained_on(read(PAIRS)))
     for wrong, complaint in (({"max_length": 16}, "loaded already"), ({"head": "cross"}, "has the bi head")):
         with pytest.raises(InputError, match=complaint):
             semtasks.predict(PAIRS_DEV, model=model, out=tmp_path / "p.csv", **wrong)

@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from helpers import DEV, largest_difference, predicted_numbers
+from helpers import DEV, largest_difference, predicted_numbers, rows_of, save
 
 import semtasks
 from semtasks.augment import cache
@@ -29,6 +29,26 @@ def test_a_stored_run_predicts_what_it_did(stored_runs, task, head):
     assert predicted_numbers(semtasks.predict(data, model=head, out="p.csv", precision="fp32")) == pytest.approx(
         expected, abs=1e-4
     )
+
+
+@pytest.mark.parametrize(("head", "data"), [("cross", "data/pairs_{}.csv"), ("cloze", "data/questions_{}.jsonl")])
+def test_a_stored_run_recognises_its_training_data_and_says_when_it_cannot(stored_runs, capsys, head, data):
+    rows = rows_of(Path(data.format("train")))
+    renamed = save(Path("renamed.jsonl"), rows)
+    score = semtasks.evaluate(renamed, model=head)
+    assert (score.trained_on, score.training_score) == (len(rows), True)
+    how = {"grid": {"model": [head], "lr": [1e-3, 1e-2]}, "out": "sweep"}
+    with pytest.raises(semtasks.InputError, match=r"every row that would score this sweep .* is trained on"):
+        semtasks.sweep(train=renamed, folds=2, **how)
+    with pytest.raises(semtasks.InputError, match=r"every row that would score this sweep .* is trained on"):
+        semtasks.sweep(train=data.format("dev"), dev=renamed, **how)
+    assert "unknown whether" not in capsys.readouterr().err
+
+    part = save(Path("part.jsonl"), rows[1:])
+    assert semtasks.evaluate(part, model=head).trained_on == 0
+    assert capsys.readouterr().err.count("unknown whether") == 1
+    semtasks.sweep(train=part, folds=2, dry_run=True, **how)
+    assert capsys.readouterr().err.count("unknown whether") == 1
 
 
 def test_a_stored_checkpoint_resumes_to_the_unbroken_runs_weights(stored_runs, capsys):

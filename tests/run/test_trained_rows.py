@@ -59,7 +59,7 @@ def test_rows_are_remembered_through_chains_and_ensembles_and_left_out_of_dev(ru
     assert child.score == pytest.approx(expected, abs=1e-6)
 
     def seen(model):
-        return [sum(map(open_model(model).trained_on, read(path))) for path in (PAIRS, PAIRS_DEV)]
+        return [sum(open_model(model).trained_on(read(path))) for path in (PAIRS, PAIRS_DEV)]
 
     assert seen(runs("bi")) == [len(old), 0]
     assert seen(child.path) == seen([runs("cross"), child.path]) == [len(old), 6]
@@ -71,9 +71,19 @@ def test_a_dev_set_that_is_all_trained_on_gives_a_training_score(tiny, tmp_path,
     assert "training score" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("limit", [None, 10])
+def test_a_run_without_a_list_of_rows_finds_the_same_in_its_data(tiny, tmp_path, limit):
+    run = semtasks.train_sim(model=tiny(), train=PAIRS, out=tmp_path, epochs=1, max_length=32, limit=limit).path
+    listed = open_model(run).trained_on(read(PAIRS))
+    assert sum(listed) == (limit or len(listed) - len(rows_of(run / "dev_gold.csv")))
+    for lacking in ("trained_rows.json", "dev_gold.csv"):  # as formats 2 and 1 were written
+        (run / lacking).unlink()
+        assert open_model(run).trained_on(read(PAIRS)) == listed
+
+
 @needs_real_data
 def test_the_ready_model_knows_its_rows():
     model = open_model("news-1")
-    seen = {name: list(map(model.trained_on, read(SHARED / "news" / f"{name}.csv"))) for name in ("train", "dev")}
+    seen = {name: model.trained_on(read(SHARED / "news" / f"{name}.csv")) for name in ("train", "dev")}
     assert all(seen["train"])
     assert not any(seen["dev"])
