@@ -12,6 +12,9 @@ from semtasks.data.records import Article, Entry
 from semtasks.stories import furniture, words
 from semtasks.stories.index import Index
 
+_ONE_SPARE = 25
+"""A text of so many words may change one fact, even if it has few."""
+
 
 @dataclass
 class Row:
@@ -88,11 +91,11 @@ def _is_edit(old: Entry, new: Entry, known_furniture: Set[int]) -> bool:
     if old.url and old.url == new.url:
         needed = 0.3
     elif (old.url and new.url) or (old.day and new.day and old.day != new.day):
-        needed = 0.75
+        needed = 0.9
     else:
-        needed = 0.6
+        needed = 0.7
     shorter, longer = sorted((before, after), key=len)
-    kept = np.isin(shorter["id"], longer["id"])
-    facts = (shorter["rarity"] >= words.NAME) | (shorter["id"] & words.NUMBER > 0)
-    lost = ~kept[facts]
-    return bool(len(kept) and kept.mean() >= needed and (not lost.any() or 1 - lost.mean() >= needed))
+    kept, is_number = np.isin(shorter["id"], longer["id"]), shorter["id"] & words.NUMBER > 0
+    kinds = (kept[is_number | (shorter["rarity"] >= rarity)] for rarity in (0, words.TELLING, words.NAME))
+    spare = len(kept) >= _ONE_SPARE
+    return bool(len(kept)) and all(kind.sum() + spare * (len(kind) < 4) >= needed * len(kind) for kind in kinds)

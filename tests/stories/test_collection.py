@@ -45,6 +45,22 @@ def test_an_edit_updates_but_an_id_used_again_loses_nothing(small):
     assert before.items() <= story_of(collection).items() and found.date.iloc[-1] == "2026-01-01"
 
 
+@pytest.mark.parametrize(
+    ("change", "is_edit"),
+    [
+        ({"text": ROWS[0]["text"].replace("300", "450")}, True),
+        ({"title": "A better headline", "text": f"{ROWS[0]['text']} {ROWS[1]['text']}", "date": "2026-01-01"}, True),
+        ({"text": ROWS[2]["text"], "title": ROWS[2]["title"]}, False),
+        ({"text": "[Removed]", "title": "[Removed]"}, False),
+        ({"source": "Another outlet"}, False),
+    ],
+)
+def test_what_counts_as_an_edit(small, change, is_edit):
+    collection, row = Collection(model=small), ROWS[0] | {"source": "Lamp"}
+    collection.add([row])
+    assert (collection.add([row | change]).updated, len(collection)) == (is_edit, 2 - is_edit)
+
+
 def test_articles_without_ids_get_the_same_ones_from_any_file_and_order(small, tmp_path):
     rows = [{"text": row["text"]} for row in ROWS[:5]] + [{"text": ROWS[0]["text"], "source": "Lamp"}] * 2
     one, other = Collection(model=small), Collection(model=small)
