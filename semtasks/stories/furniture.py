@@ -19,6 +19,7 @@ _UNRELATED = 3
 _ASKED = 12
 _BREAK = re.compile(r"(\n|[。！？]| (?:(?<=\w\w\w[.!?।؟] )|[-|–—·•:»]+ ))")
 _HEADLINE = 200
+_OWN_TEXT = 60
 _OPENING = 400
 
 
@@ -67,7 +68,9 @@ def _subject(article: Article, counts: Counter[int]) -> set[int]:
         own = own if len(own) >= 12 else own[:0]  # fewer words are a credit or a dateline
     telling = set(own[words.rarities(own, article.language) >= words.TELLING].tolist())
     repeated = words.ids(" ".join(passage for passage, count in body.items() if count >= _UNRELATED))
-    return telling if len(telling.intersection(repeated.tolist())) < len(telling) / 2 else set()
+    has_own_text = sum(len(passage) for passage, count in body.items() if count < _UNRELATED) > _OWN_TEXT
+    echoed = len(telling.intersection(repeated.tolist()))
+    return telling if echoed < (len(telling) / 2 if has_own_text else 1) else set()
 
 
 def strip(article: Article, furniture: Set[int]) -> Article:
