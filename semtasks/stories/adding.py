@@ -163,12 +163,9 @@ def _store_references(index: Index, tokens: int | None) -> None:
 def store_article(index: Index, row: Row, known: Set[int], tokens: int | None, addition: int) -> None:
     """Sets the row's position, if it had none."""
     entry, article = row.entry, _in_language(row.entry)
-    row.position = (
-        row.position
-        or index.run(
-            "INSERT INTO articles (id, given_id, addition) VALUES (?, ?, ?)", entry.id, entry.given_id, addition
-        ).lastrowid
-    )
+    if row.position is None:
+        query = "INSERT INTO articles (id, given_id, addition) VALUES (?, ?, ?)"
+        row.position = index.run(query, entry.id, entry.given_id, addition).lastrowid
     details = article.language, entry.date, entry.url, entry.source
     index.run("UPDATE articles SET (lang, date, url, source) = (?, ?, ?, ?) WHERE position = ?", *details, row.position)
     if row.has_new_text:

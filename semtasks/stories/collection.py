@@ -58,12 +58,13 @@ class Collection:
         self._searcher: Searcher | None = None
         self._migrated: tuple[object, Index] | None = None
         with self._speaking():
-            encoder = None if path and is_index(path) else _described(self._open(None))
+            if not (path and is_index(path)):
+                _described(self._open(None))  # so that a wrong name leaves no file behind
             self._stored = Index(self.path)
-            if encoder:
+            if not self._stored.format_version:
                 with self._stored.writing():
                     if not self._stored.format_version:  # another job may just have made it
-                        self._stored.create(encoder)
+                        self._stored.create(_described(self._open(None)))
             if model is not None:
                 self._model()
 

@@ -1,7 +1,7 @@
 """Putting stored articles into stories.
 
 A report is an article that takes part in grouping. A copy follows the report that is its original, and junk stands
-alone. Only the stories near the new articles are looked at, so the work does not grow with the collection.
+alone. Only the stories near the new articles are looked at, so the work grows little with the collection.
 """
 
 from collections import defaultdict
