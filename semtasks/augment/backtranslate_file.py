@@ -12,7 +12,7 @@ from semtasks.augment.apertium import Apertium
 from semtasks.augment.cache import TranslationCache
 from semtasks.augment.translator import Backend, Failure, Translator
 from semtasks.data.cells import Cells
-from semtasks.data.options import PathName, ReadOptions, check_choice
+from semtasks.data.options import PathName, ReadOptions, check_choice, naming
 from semtasks.data.records import Article, Place, Question, Record, article_hash, rows_listing
 from semtasks.data.records.columns import ID_FIELD, Layout
 from semtasks.data.records.languages import same_language
@@ -94,7 +94,7 @@ def backtranslate(
     if not spoken:
         raise InputError(
             f"{data.path}: no row has an article to translate; if one of {listing(data.header, 20)} holds it, "
-            f"give `columns={{'{'article' if data.task == 'mc' else 'text1'}': NAME}}`"
+            f"give {naming('article' if data.task == 'mc' else 'text1')}"
         )
     for language, via in itertools.product(spoken, vias):
         backend.check(language, _pivot(language, via))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from semtasks import console
-from semtasks.data.options import PathName, ReadOptions, check_batch_size
+from semtasks.data.options import PathName, ReadOptions, check_batch_size, naming
 from semtasks.data.records import Question
 from semtasks.data.records.reading import DataFile
 from semtasks.data.writing import check_output, table_format, write_rows
@@ -34,9 +34,7 @@ def rerank(
         header.update(dict.fromkeys(row))
         total, articles = total + 1, articles + any(record.texts)
     if not articles:
-        raise InputError(
-            f"{file}: no row has an article to re-rank; name its column with `columns={{'article': NAME}}`"
-        )
+        raise InputError(f"{file}: no row has an article to re-rank; name its column with {naming('article')}")
 
     from semtasks.augment.bertscore import Reranker
     from semtasks.encoders.batching import windows

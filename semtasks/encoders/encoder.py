@@ -161,7 +161,7 @@ class Encoder(nn.Module):
     def freeze_below(self, top: int) -> None:
         """Train only the `top` layers and the head."""
         if self.layers() is None and top:
-            raise InputError("this model's layers share their weights; train all of them with `train_layers=None`")
+            raise InputError('the layers of this model share their weights; train all with `train_layers="none"`')
         self.frozen_layers = max(self.model.config.num_hidden_layers - top, 0)
         self.model.base_model.requires_grad_(False)
         for module in self._above_frozen():

@@ -64,7 +64,7 @@ class SimilarityHead(Head[Pair, Detail]):
         if self.settings.r_drop and (self.keeps_vectors or not any(rates)):
             console.warn(
                 "r_drop compares two draws of dropout, and this run has none, so it only doubles the cost; "
-                "set `dropout` to 0.1, on an encoder that trains"
+                "give `dropout=0.1`, on an encoder that trains"
             )
         if self.settings.loss == "cosine":
             console.warn(

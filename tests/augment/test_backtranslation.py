@@ -325,7 +325,7 @@ def test_a_record_of_several_questions_gives_a_row_for_each(augment):
     record = {"id": "p", "article": FOUR, "questions": ["Who?", "When?"], "options": [["a", "b"]] * 2}
     with serve(Server()) as url:
         found = read(augment(url, "libre", [record | {"answers": ["B", "A"]}]).path)
-        with pytest.raises(InputError, match=r"no row has an article.*'article': NAME"):
+        with pytest.raises(InputError, match=r'no row has an article.*"article": NAME'):
             augment(url, "libre", [{"question": "Who?", "options": ["a", "b"]}])
     assert [(q.id, q.article, q.question, q.label) for q in found] == [
         ("p#1-fr", f"en:fr:{FOUR}", "Who?", 1),
