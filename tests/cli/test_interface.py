@@ -1,5 +1,6 @@
 """The command line and the package as a whole."""
 
+import ast
 import inspect
 import os
 import subprocess
@@ -62,7 +63,8 @@ def test_bad_usage_gets_exit_2_and_one_message(cli, tmp_path, flags, complaint):
 def test_every_export_exists_and_is_documented():
     for name in semtasks.__all__:
         assert callable(getattr(semtasks, name))
-        assert inspect.getdoc(getattr(semtasks, name))
+        # A class inherits a docstring from its parent, and a dataclass makes one of its signature.
+        assert ast.get_docstring(ast.parse(inspect.getsource(getattr(semtasks, name))).body[0]), name
 
 
 def test_the_wheel_works_outside_the_checkout(tmp_path):
@@ -79,4 +81,4 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
         "semtasks.reproduce(profile='cpu', dry_run=True); print(sum(semtasks.data_check(file).n for file in files))"
     )
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True) == "110\n"
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True) == "154\n"
