@@ -214,13 +214,11 @@ class BiHead(SimilarityHead[PairDetail]):
             return torch.zeros(0, self.pooling.size)
         return self._compared(self._remembered(self._inputs(articles, opening), batch_size, tick)).cpu()
 
-    def _columns_of(self, vectors: Tensor, examples: Sequence[Example[PairDetail]]) -> Tensor:
+    def _columns(self, vectors: Tensor, examples: Sequence[Example[PairDetail]]) -> Tensor:
         """[2 * pairs, hidden] to [pairs, columns]."""
-        return self._columns(self._compared(vectors), [example.detail for example in examples])
-
-    def _columns(self, compared: Tensor, details: Sequence[PairDetail]) -> Tensor:
+        details = [example.detail for example in examples]
         complete, kept, language, across, found = map(self.floats, zip(*details, strict=True))
-        first, second = compared.unflatten(0, (-1, 2)).unbind(1)
+        first, second = self._compared(vectors).unflatten(0, (-1, 2)).unbind(1)
         cosines = ((first * second).sum(1) / kept - 0.5) * complete
         columns = [torch.stack([cosines, torch.ones_like(cosines), cosines * across, across], 1)]
         columns.append((found - self.own.get("means", 0)).nan_to_num())
@@ -235,15 +233,9 @@ class BiHead(SimilarityHead[PairDetail]):
         return 2.5 - 1.6 * torch.tanh(columns @ self.own["weights"][: self.width].T / 2)
 
     @torch.no_grad()
-    def score_embedded(self, records: Sequence[Pair], vectors: np.ndarray) -> np.ndarray:
-        """Overall on the task's scale, from what `embed` gave for both articles: [pairs, 2, size]."""
-        columns = self._columns(self.floats(vectors).flatten(0, 1), [self._detail(record) for record in records])
-        return self._scores(columns)[:, 0].cpu().numpy()
-
-    @torch.no_grad()
     def evidence(self, record: Pair) -> Evidence:
         (example,), end = self.encode([record]), 4 + 2 * len(features.NAMES)
-        columns = self._columns_of(self._of_pairs([example], 1, lambda _: None), [example])[0]
+        columns = self._columns(self._of_pairs([example], 1, lambda _: None), [example])[0]
         terms = columns * self.own["weights"][0]
         meaning, words = float(terms[0] + terms[2]), float(terms[4:end].sum())
         parts = [meaning, words, float(terms.sum()) - meaning - words]
@@ -266,7 +258,7 @@ class BiHead(SimilarityHead[PairDetail]):
         inputs = all_inputs(examples)
         known = [self._vectors[t.key] for t in inputs if t.key in self._vectors] if self.keeps_vectors else []
         vectors = torch.stack(known).to(self.encoder.device) if len(known) == len(inputs) else self._pooled(inputs)
-        return self._scores(self._columns_of(vectors, examples))
+        return self._scores(self._columns(vectors, examples))
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -290,7 +282,7 @@ class BiHead(SimilarityHead[PairDetail]):
     @torch.no_grad()
     def predict(self, records: Sequence[Pair], batch_size: int, tick: Tick) -> list[np.ndarray]:
         examples = self.encode(records)
-        outputs = self._scores(self._columns_of(self._of_pairs(examples, batch_size, tick), examples))
+        outputs = self._scores(self._columns(self._of_pairs(examples, batch_size, tick), examples))
         return [self.decode(record, row) for record, row in zip(records, outputs.cpu(), strict=True)]
 
     def fit(self, examples: Sequence[Example[PairDetail]]) -> None:
@@ -318,7 +310,7 @@ class BiHead(SimilarityHead[PairDetail]):
             self.own["centre"].copy_(normalize(vectors).mean(0))
         if settings.language_offsets:
             self.own["languages"].copy_(self.floats(offsets.shares([pair.language for pair in details])))
-        columns = self._columns_of(vectors, sample)
+        columns = self._columns(vectors, sample)
         targets = self.floats([example.target for example in sample])
 
         def losses() -> Tensor:

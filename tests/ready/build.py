@@ -48,14 +48,14 @@ def measure_alignment(model):
     originals = {entry.story: at for at, entry in enumerate(entries) if entry.article.language == "en"}
     pairs = {}
     for at, entry in enumerate(entries):
-        writing = Alignment({"scripts": 1}).script_or_language(entry.article)
-        pairs.setdefault("scripts" if writing.isupper() else writing, []).append([at, originals[entry.story]])
+        kind = Alignment({"scripts": 1}).script_or_language(entry.article)
+        pairs.setdefault("scripts" if kind.isupper() else kind, []).append([at, originals[entry.story]])
 
     def score(share, name):
         head.alignment = Alignment({name: share})
         records = [Pair("", entries[one].article, entries[other].article) for one, other in pairs[name]]
         # Before the tanh, where one poor pair does not outweigh the rest.
-        return np.arctanh((head.score_embedded(records, vectors[pairs[name]]) - 2.5) / 1.6).mean()
+        return -np.mean([sum(model.evidence(record).parts) for record in records]) / 2
 
     def share(name):
         cosines = [vectors[pairs[which]].prod(1).sum(1).mean() for which in (name, "de")]
