@@ -23,7 +23,7 @@ from semtasks.data.records import (
 )
 from semtasks.data.records.articles import ArticleFile, holds_articles
 from semtasks.data.records.gold import Gold
-from semtasks.data.records.quality import Survey
+from semtasks.data.records.quality import Survey, language_warning
 from semtasks.data.records.reading import DataFile
 from semtasks.data.records.splitting import overlap_warning
 from semtasks.errors import InputError, listing, quote
@@ -123,7 +123,7 @@ def data_check(
     elif "no label" in gold.skipped:
         warnings.append("training refuses rows without a label unless given `skip_unlabelled=True`")
     if model:
-        warnings += survey.language_warnings(settings.model)
+        warnings += filter(None, [language_warning(everything, settings.model)])
     if dev:
         other = DataFile(dev, read).expect(data.task, str(file))
         warnings += filter(None, [overlap_warning(everything, list(other))])

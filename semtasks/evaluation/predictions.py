@@ -39,6 +39,11 @@ class Prediction:
         rounded = tuple(float(f"{number:.7g}") for number in numbers)
         return cls(numbers.index(max(numbers)), rounded) if isinstance(record, Question) else cls(rounded[0])
 
+    def is_tie(self, record: Question) -> bool:
+        """Whether only the order of the options decided the answer."""
+        chances, top = zip(record.options, self.probabilities, strict=True), max(self.probabilities)
+        return len({option for option, chance in chances if math.isclose(chance, top, rel_tol=1e-5)}) > 1
+
 
 def write_predictions(path: PathName, task: Task, options: int, rows: Iterable[tuple[Record, Prediction]]) -> int:
     return write_rows(path, *prediction_table(task, options, rows))

@@ -7,7 +7,6 @@ from semtasks.data.options import LabelStyle, PathName, ReadOptions
 from semtasks.data.records import Record, Scale
 from semtasks.data.records.articles import holds_stories
 from semtasks.data.records.gold import read_gold
-from semtasks.data.records.quality import Survey
 from semtasks.data.records.reading import DataFile
 from semtasks.data.writing import check_output
 from semtasks.encoders.processes import ALONE, joined
@@ -19,7 +18,6 @@ from semtasks.evaluation.predictions import PredictionsFile
 from semtasks.evaluation.report import Errors, check_errors, write_evaluation
 from semtasks.model.loading import Models, open_model
 from semtasks.model.members import BATCH_SIZE
-from semtasks.model.row_checks import warn_about
 
 
 def evaluate(
@@ -78,7 +76,7 @@ def evaluate(
             for record, seen in zip(records, loaded.trained_on(records), strict=True):
                 (trained if seen else unseen).append(record)
             records, members = unseen or trained, loaded.members
-            warn_about(Survey(records), [member.settings for member in members])
+            loaded.survey(records)
             predicted = [prediction for _, prediction in loaded.load(records).stream(records, len(records))]
         else:
             declared, members = Scale.parse(scale) if scale else None, []

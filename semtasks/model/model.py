@@ -12,10 +12,11 @@ import numpy as np
 
 from semtasks import console
 from semtasks.data.formats.memory import MemoryTable, Rows
+from semtasks.data.notices import Notices
 from semtasks.data.options import ReadOptions
-from semtasks.data.records import Article, Pair, Record, Scale, Task
+from semtasks.data.records import Article, Pair, Question, Record, Scale, Task
 from semtasks.data.records.articles import ArticleFile
-from semtasks.data.records.quality import Survey
+from semtasks.data.records.quality import Survey, language_warning
 from semtasks.data.records.reading import DataFile
 from semtasks.encoders.processes import Processes
 from semtasks.errors import InputError, SemtasksError
@@ -24,7 +25,6 @@ from semtasks.heads.recent import Recent
 from semtasks.host import undisturbed
 from semtasks.model import explaining
 from semtasks.model.members import BATCH_SIZE, Member
-from semtasks.model.row_checks import Ties, warn_about
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -34,6 +34,10 @@ if TYPE_CHECKING:
     from semtasks.model.scorer import Scorer
 
 _REMEMBERED_ROWS = 8192
+_TIE_REMEDY = (
+    "The model can't tell their best options apart, so the first is taken, and accuracy there means nothing. Its "
+    "vocabulary may lack their characters or fold their case; try another `model`, such as roberta-base"
+)
 
 
 class Model:
@@ -182,12 +186,19 @@ class Model:
             frame = pandas.DataFrame(list(found), cast("DataFrame", rows).index if one_each else None, header)
             return frame.astype({"Overall": float}) if self.task == "sim" else frame  # even if every one is missing
 
+    def survey(self, records: Iterable[Record]) -> Survey:
+        """Warn of what is wrong with these rows, or does not suit the model."""
+        survey = Survey(records)
+        languages = [language_warning(records, member.settings.model) for member in self.members if self.task == "sim"]
+        for warning in filter(None, [*survey.warnings(), *languages]):
+            console.warn(warning)
+        return survey
+
     def table(self, records: Iterable[Record], explain: bool) -> tuple[list[str], Iterable[dict[str, object]]]:
         """The header and rows of the predictions. `records` are gone through more than once."""
         if explain and [member.settings.head for member in self.members] != ["bi"]:
             raise InputError("`explain` needs a single model with the bi head, whose score of a pair is a sum of parts")
-        survey = Survey(records)
-        warn_about(survey, [member.settings for member in self.members])
+        survey = self.survey(records)
         predicted = self.load(records).stream(records, survey.rows)
         if not explain:
             return prediction_table(self.task, survey.most_options, predicted)
@@ -239,15 +250,17 @@ class Model:
         """For semtasks' own commands: each checked record with its prediction, in order and in constant memory."""
         from semtasks.encoders.batching import windows
 
-        ties = Ties()
+        ties = Notices()
         self.load()
         with console.Meter(title, total, "rows") as meter:
             for window in windows(records):
                 with self._lock:
                     predictions = self._window(window, meter.advance)
-                ties.add(window, predictions)
-                yield from zip(window, predictions, strict=True)
-        ties.warn()
+                for record, prediction in zip(window, predictions, strict=True):
+                    if isinstance(record, Question) and prediction.is_tie(record):
+                        ties.count(record.place, "end in a tie", _TIE_REMEDY, "question(s)")
+                    yield record, prediction
+        ties.end()
 
     def _window(self, records: list[Record], tick: Callable[[float], None]) -> list[Prediction]:
         """A pair that lacks an article has no prediction."""

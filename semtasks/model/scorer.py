@@ -13,6 +13,7 @@ from semtasks import console
 from semtasks.augment.bertscore import Reranker
 from semtasks.data.formats.memory import warm_up
 from semtasks.data.records import Question, Record
+from semtasks.data.records.quality import is_english_only
 from semtasks.encoders.encoder import Tick
 from semtasks.encoders.packing import Packing
 from semtasks.encoders.processes import Processes
@@ -54,7 +55,7 @@ def load_scorers(
     if processes:
         runtime = Runtime.for_predicting(device, precision, processes)
     else:
-        warm_up()
+        warm_up(detector=any(m.settings.task == "sim" and is_english_only(m.settings.model) for m in members))
         runtime = Runtime.choose(choose_device(device_for(device, precision)), precision)
     heads = [_open(member, map_vocabulary=bool(processes)) for member in members]
     for head in heads:

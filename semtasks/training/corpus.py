@@ -9,7 +9,7 @@ from semtasks import console
 from semtasks.data.options import PathName, ReadOptions
 from semtasks.data.records import Record, article_hash, direction, ids, rows_listing
 from semtasks.data.records.gold import fingerprint, read_gold
-from semtasks.data.records.quality import Survey
+from semtasks.data.records.quality import Survey, language_warning
 from semtasks.data.records.reading import DataFile
 from semtasks.data.records.splitting import Fold, all_keys, hold_out, overlap_warning
 from semtasks.errors import InputError
@@ -120,7 +120,7 @@ def read_corpus(settings: Settings, sources: Sources, *, limit_first: bool = Fal
     if parent := RunFolder.named(settings.model):
         corpus.trained_rows |= held_out.trained_rows(parent, together, *files, *corpus.scored().values())
     corpus.trained_on = {role: [row in corpus.trained_rows for row in rows] for role, rows in corpus.scored().items()}
-    for warning in filter(None, [*_leaks(corpus), *Survey(corpus.train).language_warnings(settings.model)]):
+    for warning in filter(None, [*_leaks(corpus), language_warning(corpus.train, settings.model)]):
         console.warn(warning)
     return corpus
 

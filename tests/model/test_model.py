@@ -190,8 +190,7 @@ def test_options_that_the_model_cannot_tell_apart_are_counted(tiny, runs, tmp_pa
     for model in (tiny(), runs("classifier")):
         capsys.readouterr()
         semtasks.evaluate(save(tmp_path / "q.jsonl", rows), model=model)
-        assert "2 question(s) end in a tie" in (warnings := capsys.readouterr().err)
-        assert "(rows 1, 3)" in warnings
+        assert "2 question(s) end in a tie: rows 1, 3." in capsys.readouterr().err
 
 
 @pytest.mark.pretrained

@@ -51,7 +51,7 @@ class MemoryTable:
         return iter(self._rows)
 
 
-def warm_up() -> None:
+def warm_up(*, detector: bool) -> None:
     """Load now what reading would load on first use, so that a model's calls open no file."""
     import difflib  # noqa: F401
 
@@ -63,6 +63,8 @@ def warm_up() -> None:
     pandas.DataFrame([{"id": ""}]).to_dict("records")
     languages.code("German")
     languages.of_pair("pt-br")
+    if detector:
+        languages.detect("A text.")
 
 
 def _as_json(value: object, missing: tuple[object, ...], depth: int = 0) -> object:
