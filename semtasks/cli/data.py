@@ -36,9 +36,7 @@ def check(
     head: Annotated[str | None, Option(metavar="NAME", help="The head that will read the file.")] = None,
     max_length: flags.MaxLength = None,
     scale: flags.ScaleFlag = None,
-    txt: Annotated[
-        str, Option(metavar="lines|whole", help="Whether a .txt file holds one article a line, or one in all.")
-    ] = "auto",
+    txt: flags.Txt = "auto",
     as_json: flags.Json = False,
     read: ReadOptions,
 ) -> None:

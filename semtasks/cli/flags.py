@@ -37,6 +37,7 @@ Seeds = Annotated[int, Option(metavar="N", help="Train each run N times, for a m
 DryRun = Annotated[bool, Option("--dry-run", help="List the runs, and do nothing.")]
 Estimate = Annotated[bool, Option("--estimate", help="List the runs with their time and disk, from a few steps.")]
 KeepWeights = Annotated[str, Option(metavar="all|best|none", help="Which finished runs keep their weights.")]
+Txt = Annotated[str, Option(metavar="lines|whole", help="Whether a .txt file holds one article a line, or one in all.")]
 MODEL_HELP = "A run, or a pretrained model that can score untrained. Repeat it for an ensemble."
 
 
@@ -83,13 +84,7 @@ _Column = Annotated[
 _Encoding = Annotated[str | None, Option(metavar="NAME", help="The text encoding, if the guess is wrong.")]
 
 
-def _article_options(
-    column: _Column = None,
-    encoding: _Encoding = None,
-    txt: Annotated[
-        str, Option(metavar="lines|whole", help="Whether a .txt file holds one article a line, or one in all.")
-    ] = "auto",
-) -> ReadOptions:
+def _article_options(column: _Column = None, encoding: _Encoding = None, txt: Txt = "auto") -> ReadOptions:
     return ReadOptions(columns=assignments("--column", column), encoding=encoding, txt=cast(TxtStyle, txt))
 
 

@@ -11,6 +11,7 @@ from semtasks import console
 from semtasks.cli import training_flags
 from semtasks.cli.flags import flag_group, reads_data
 from semtasks.data.options import ReadOptions
+from semtasks.data.records import Task
 from semtasks.heads import head_names
 from semtasks.run.folder import Run, RunFolder
 
@@ -23,41 +24,33 @@ def _folder(
     return {"out": out, "resume": resume, "overwrite": overwrite}
 
 
-@reads_data
-@flag_group("folder", _folder)
-@flag_group("shared", training_flags.shared)
-@flag_group("own", training_flags.questions)
-def train_mc(
-    *,
-    folder: dict[str, object],
-    shared: dict[str, object],
-    head: Annotated[str | None, Option(metavar="|".join(head_names("mc")), help="The first is the paper's.")] = None,
-    own: dict[str, object],
-    read: ReadOptions,
-) -> None:
-    """Fine-tune a model on multiple-choice questions."""
-    _train(semtasks.train_mc, folder | shared | own | training_flags.given({"head": head}), read)
+def _command(task: Task, own_flags: Callable[..., dict[str, object]], summary: str) -> Callable[..., None]:
+    heads = Option(metavar="|".join(head_names(task)), help="The first is the paper's.")
+
+    @reads_data
+    @flag_group("folder", _folder)
+    @flag_group("shared", training_flags.shared)
+    @flag_group("own", own_flags)
+    def command(
+        *,
+        folder: dict[str, object],
+        shared: dict[str, object],
+        head: Annotated[str | None, heads] = None,
+        own: dict[str, object],
+        read: ReadOptions,
+    ) -> None:
+        train: Callable[..., Run] = semtasks.train_mc if task == "mc" else semtasks.train_sim
+        _show(train(**folder | shared | own | training_flags.given({"head": head}), read=read))
+
+    command.__doc__ = summary
+    return command
 
 
-@reads_data
-@flag_group("folder", _folder)
-@flag_group("shared", training_flags.shared)
-@flag_group("own", training_flags.pairs)
-def train_sim(
-    *,
-    folder: dict[str, object],
-    shared: dict[str, object],
-    head: Annotated[str | None, Option(metavar="|".join(head_names("sim")), help="The first is the paper's.")] = None,
-    own: dict[str, object],
-    read: ReadOptions,
-) -> None:
-    """Fine-tune a model on scored pairs of articles."""
-    _train(semtasks.train_sim, folder | shared | own | training_flags.given({"head": head}), read)
+train_mc = _command("mc", training_flags.questions, "Fine-tune a model on multiple-choice questions.")
+train_sim = _command("sim", training_flags.pairs, "Fine-tune a model on scored pairs of articles.")
 
 
-def _train(function: Callable[..., Run], arguments: dict[str, object], read: ReadOptions) -> None:
-    run = function(**arguments, read=read)
-
+def _show(run: Run) -> None:
     from semtasks.evaluation.metrics import show
 
     epochs = RunFolder(run.path).record().epochs

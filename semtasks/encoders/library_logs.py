@@ -26,7 +26,7 @@ _ANSWERED = re.compile(
 )
 
 
-def _is_news(record: logging.LogRecord) -> bool:
+def _is_shown(record: logging.LogRecord) -> bool:
     return not _ANSWERED.match(record.getMessage())
 
 
@@ -53,8 +53,8 @@ class _Silence:
         warnings.filterwarnings("ignore", _ANSWERED.pattern)
         for name in _LOGGERS:  # a logger's own filter would miss its children's records
             for place in (logger := logging.getLogger(name), *logger.handlers):
-                place.addFilter(_is_news)
-                self._undo.callback(place.removeFilter, _is_news)
+                place.addFilter(_is_shown)
+                self._undo.callback(place.removeFilter, _is_shown)
         downloads = not huggingface_hub.utils.are_progress_bars_disabled()
         self._undo.callback(_show_bars, transformers.logging.is_progress_bar_enabled(), downloads)
         _show_bars(False, downloads and console.shows_progress() and os.isatty(2))  # a gigabyte deserves its bar

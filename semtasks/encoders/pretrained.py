@@ -83,8 +83,8 @@ class Pretrained:
         return True
 
     @cached_property
-    def _commit(self) -> str | None:
-        """Asked for once, so that all files are of one commit, and those in the cache need no request."""
+    def commit(self) -> str | None:
+        """On the hub, the one that is read. Asked for once, so that all files match and cached ones need no request."""
         if self.folder or re.fullmatch("[0-9a-f]{40}", self.revision or ""):
             return None if self.folder else self.revision
         with self._explaining(), quiet():
@@ -96,19 +96,19 @@ class Pretrained:
         """None only if the checkpoint surely lacks the file. A hub that fails to say is an error."""
         if self.folder:
             return self.folder / name if (self.folder / name).is_file() else None
-        known = self._cached(name, self._commit)
+        known = self._cached(name, self.commit)
         local = bool(known) or self._cache_only
         try:
             with quiet():
                 download = huggingface_hub.hf_hub_download
-                return Path(download(self.location, name, revision=self._commit, local_files_only=local))
+                return Path(download(self.location, name, revision=self.commit, local_files_only=local))
         except RemoteEntryNotFoundError:
             return None
         except Exception as error:  # the hub's client has no common base class for "refused" and "offline"
             if known:
                 return None
             with suppress(Exception), quiet():  # some mirrors refuse a file that is merely absent
-                listed = None if local else huggingface_hub.model_info(self.location, revision=self._commit).siblings
+                listed = None if local else huggingface_hub.model_info(self.location, revision=self.commit).siblings
                 if listed and name not in [entry.rfilename for entry in listed]:
                     return None
             raise self._not_downloaded(f"{name} of the model", error) from error
@@ -121,10 +121,6 @@ class Pretrained:
             "refused. Connect, or give `model` a folder that holds it"
         )
 
-    def commit(self) -> str | None:
-        """On the hub, the commit that is read."""
-        return self._commit
-
     @property
     def _subfolder(self) -> str:
         """Old sentence-transformers folders keep the encoder one level down."""
@@ -136,10 +132,10 @@ class Pretrained:
     def _load(self, loader: type[AutoConfig] | type[AutoTokenizer], *files: str) -> object:
         """Even when all `files` are cached, transformers would list the repository."""
         with self._explaining(), quiet():
-            whole = self.folder or all(isinstance(self._cached(name, self._commit), str) for name in files)
+            whole = self.folder or all(isinstance(self._cached(name, self.commit), str) for name in files)
             return loader.from_pretrained(
                 str(self.folder / self._subfolder) if self.folder else self.location,
-                revision=self._commit,
+                revision=self.commit,
                 trust_remote_code=False,
                 local_files_only=bool(whole) or self._cache_only,
             )

@@ -5,11 +5,12 @@ import re
 from semtasks.data import cells
 from semtasks.data.cells import Cells
 from semtasks.data.notices import Notices
+from semtasks.data.options import naming
 from semtasks.data.records import Place, Task
 from semtasks.data.records.columns import FIELDS, LABEL_FIELD, Columns, normalise
 from semtasks.errors import listing
 
-NAMING = '`columns={"prediction": NAME}`'
+NAMING = naming("prediction")
 _PREDICTED = re.compile(r"(?!.*(prob|logit|conf|time))(.*pred(s|icted|ictions?)?|pred(?!icate).*)")
 _BESIDE = re.compile(r"p\d+|unnamed\d+|index|idx")
 _GOLD_NAMES = ("gold", "target", "correct", "correctanswer", "answerkey")

@@ -1,6 +1,5 @@
 """The plan and the profiles, read from TOML, and the runs that they come to."""
 
-import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,9 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError,
 
 from semtasks.data.options import PathName, check_choice
 from semtasks.data.records import Task
-from semtasks.errors import InputError, first_line, first_problem, quote
+from semtasks.errors import InputError, first_problem, quote
 from semtasks.experiments.grid import combinations, label
-from semtasks.heads.recipes import load_recipe, resolve
+from semtasks.heads.recipes import load_recipe, read_toml, resolve
 from semtasks.run.settings import TaskSettings
 
 _HERE = Path(__file__).parent
@@ -78,7 +77,7 @@ class Plan(_Strict):
 
     @classmethod
     def load(cls) -> "Plan":
-        return cls.model_validate(tomllib.loads((_HERE / "plan.toml").read_text("utf-8")))
+        return cls.model_validate(read_toml(_HERE / "plan.toml"))
 
     def including(self, tables: Sequence[TableSpec]) -> "Plan":
         """A table of the same name is replaced."""
@@ -124,11 +123,9 @@ class Profile(_Strict):
         if not path.is_file():
             raise InputError(f"`profile` {quote(name)} is neither a file nor one of paper, cpu, smoke")
         try:
-            profile = cls.model_validate({"name": path.stem} | tomllib.loads(path.read_text("utf-8-sig")))
+            profile = cls.model_validate({"name": path.stem} | read_toml(path))
         except ValidationError as error:
             raise InputError(f"{path}: {first_problem(error)}") from None
-        except ValueError as error:
-            raise InputError(f"{path}: not a readable TOML file ({first_line(error)})") from None
         plan = Plan.load().including(profile.tables)
         recipes = {
             f"{table.task}-{row.recipe}": (table.task, row.recipe) for table in plan.tables for row in table.rows

@@ -1,4 +1,4 @@
-"""Filling a table's cells from what its runs left on disk."""
+"""A table's scores, from what its runs left on disk."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -198,7 +198,7 @@ def revision_of(source: Pretrained, leaving_out: Path | None = None) -> str | No
     """Its commit on the hub, or the SHA-256 of its folder's weights."""
     if not source.folder:
         source.config()  # so that a model that can't be had gets the usual message
-        return source.commit()
+        return source.commit
     weights = sorted(path for kind in ("*.safetensors", "pytorch_model*.bin") for path in source.folder.rglob(kind))
     return f"sha256:{sha256(p for p in weights if not (leaving_out and leaving_out.resolve() in p.resolve().parents))}"
 

@@ -26,7 +26,7 @@ def recipe_parts(task: Task, recipe: PathName) -> tuple[str, Values]:
     """The name of the built-in recipe that it starts from, and what a user's file changes."""
     if recipe in recipe_names(task) or not Path(recipe).is_file():
         return str(recipe), {}
-    values = {name.replace("-", "_"): value for name, value in _read(Path(recipe)).items()}
+    values = {name.replace("-", "_"): value for name, value in read_toml(Path(recipe)).items()}
     if values.pop("task", task) != task:
         raise InputError(f"{recipe} is not a recipe for {TASK_NAMES[task]}")
     return str(values.pop("base", "paper")), values
@@ -38,12 +38,12 @@ def load_recipe(task: Task, recipe: PathName) -> Values:
     if name == str(recipe) and name not in names:
         raise InputError(f"`recipe` {quote(recipe)} is neither a file nor one of {listing(names)}")
     check_choice(f"{recipe}: base", name, names)
-    base = _read(RECIPES / f"{task}-{name}.toml")
+    base = read_toml(RECIPES / f"{task}-{name}.toml")
     tables = {head: _for_head(task, base, head) | _for_head(task, own, head) for head in head_names(task)}
     return {"head": own.get("head", base["head"]), **tables}
 
 
-def _read(path: Path) -> dict[str, object]:
+def read_toml(path: Path) -> dict[str, object]:
     try:
         return tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:

@@ -47,7 +47,7 @@ class TrainedRows(BaseModel):
         return TrainedRows(hashes=self.hashes | other.hashes)
 
     @field_serializer("hashes")
-    def _in_order(self, hashes: frozenset[str]) -> list[str]:
+    def _sorted(self, hashes: frozenset[str]) -> list[str]:
         return sorted(hashes)
 
     def write(self, path: Path) -> None:

@@ -181,7 +181,7 @@ def loaded(revision=None):
     config, tokenizer = source.encoder_parts()
     assert source.file("modules.json") is None
     model = source.model(transformers.AutoModel, config)[0]
-    return source.commit(), tokenizer.encode("The town"), model.get_input_embeddings().weight.tolist()
+    return source.commit, tokenizer.encode("The town"), model.get_input_embeddings().weight.tolist()
 
 
 @pytest.mark.parametrize(("revision", "requests"), [("1" * 40, 0), (None, 1)])

@@ -25,8 +25,8 @@ def article_groups(records: Sequence[Record]) -> list[list[int]]:
     return list(groups.values())
 
 
-def hold_out(records: Sequence[Record], seed: int, share: float = 0.1) -> tuple[list[Record], list[Record]]:
-    """Split into training and held-out rows, with no article on both sides."""
+def hold_out(records: Sequence[Record], seed: int) -> tuple[list[Record], list[Record]]:
+    """Split into training rows and a held-out tenth, with no article on both sides."""
     groups = article_groups(records)
     if len(groups) < 2:
         raise InputError(
@@ -35,7 +35,7 @@ def hold_out(records: Sequence[Record], seed: int, share: float = 0.1) -> tuple[
         )
     random.Random(seed).shuffle(groups)
     # Three rows at least where there are enough: a correlation of two points is always 1 or -1.
-    wanted = max(round(len(records) * share), min(3, len(records) // 3))
+    wanted = max(round(len(records) * 0.1), min(3, len(records) // 3))
     held: set[int] = set()
     for group in groups:
         if len(held) + len(group) <= wanted:
