@@ -24,7 +24,8 @@ def parse(text: str) -> object:
     except (ValueError, RecursionError):
         pass
     try:
-        with warnings.catch_warnings(action="ignore"):  # about a backslash that escapes nothing
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*invalid (octal )?escape sequence")  # the backslash is kept as text
             return ast.literal_eval(_as_python(text.strip()))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return text

@@ -174,7 +174,8 @@ class _File:
                 )
             limits.check_expansion(self._path, sum(member.file_size for member in archive.infolist()))
         with self._path.open("rb") as file:
-            with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Workbook contains no.* style|Print area cannot")  # neither is read
                 sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
             for sheet in sheets:
                 sheet.reset_dimensions()  # some writers record a wrong size
