@@ -106,7 +106,7 @@ def test_a_table_never_replaces_an_index_a_cache_or_a_run(tmp_path):
         check_output(tmp_path / "news.index", [])
     assert check_output(tmp_path / "news.index", [tmp_path], index=True)
     (tmp_path / "model").mkdir()
-    for name in ("run.json", "dev_gold.csv", "model/config.json"):
+    for name in ("run.json", "dev_gold.csv", "trained_rows.json", "model/config.json"):
         (tmp_path / name).write_text("{}")
         with pytest.raises(InputError, match="would damage the run"):
             check_output(tmp_path / name, [])
