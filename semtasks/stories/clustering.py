@@ -9,15 +9,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from semtasks.stories import neighbours
-from semtasks.stories.profiles import unit
+from semtasks.stories.profiles import make_unit
 
 Chances = Callable[[np.ndarray], np.ndarray]
-_SAMPLED = 24
-"""Two groups are judged by at most so many pairs of their articles."""
-_PAIRS_OF_A_ROUND = 1_000_000
+_SAMPLED = 4, 24
+"""Two groups are judged by so many pairs of their articles: the fewer, the more groups there are."""
+_PAIRS_OF_A_ROUND = 500_000
+_BLOCK = 10, 128
 _NEVER = 1e9
 _PRIME = 2_147_483_647
 
@@ -37,13 +39,14 @@ class _Groups:
         self.labels = np.unique(labels, return_inverse=True)[1]
         self.members = neighbours.membership(self.labels, self.labels.max() + 1)
         self.sizes, self._limits = np.diff(self.members.indptr).astype(np.int64), limits
+        self.sampled = int(np.clip(_PAIRS_OF_A_ROUND / 16 / max(1, (self.sizes > 1).sum()), *_SAMPLED))
         in_order, starts = days[self.members.indices], self.members.indptr[:-1]
         self._first, self._last = np.fmin.reduceat(in_order, starts), np.fmax.reduceat(in_order, starts)
 
     def chances(self, pairs: np.ndarray, of_articles: Chances) -> np.ndarray:
         """The mean for each pair of groups, or far below 0 if they may not join."""
         sizes = self.sizes[pairs]
-        counts = sizes.prod(0).clip(max=_SAMPLED)
+        counts = sizes.prod(0).clip(max=self.sampled)
         owners = np.repeat(np.arange(len(counts)), counts)
         turns = np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
         places = np.divmod(turns * _PRIME % sizes.prod(0)[owners], sizes[1, owners])
@@ -82,17 +85,26 @@ def cluster(
         before, groups = groups, _Groups(joined[groups.labels], days, limits)
         renamed = np.empty(len(before.sizes), int)
         renamed[before.labels] = groups.labels
-        nearest = neighbours.by_vector(unit(groups.members @ vectors), grown, 3)
-        links = neighbours.distinct(renamed[links[:, strong]], nearest)
-        links = links[:, np.isin(links, grown).any(0)]
+        nearest = neighbours.by_vector(make_unit(groups.members @ vectors), grown, 3)
+        links = _strongest(renamed[links[:, strong]], strengths[strong], len(groups.sizes))
+        links = neighbours.distinct(links[:, np.isin(links, grown).any(0)], nearest)
         strengths = groups.chances(links, chances)
+
+
+def _strongest(links: np.ndarray, strengths: np.ndarray, groups: int) -> np.ndarray:
+    """Each group's few strongest links to others, by their sum."""
+    between = links[0] != links[1]
+    sums = sparse.csr_array((strengths[between], tuple(links[:, between])), shape=(groups, groups))
+    sums, best = (sums + sums.T).tocoo(), neighbours.Best(groups, 4)
+    best.offer(sums.row, sums.col, sums.data)
+    return best.pairs()
 
 
 def _round(groups: _Groups, links: np.ndarray, chances: Chances, cut: float) -> np.ndarray:
     """A new label for each group."""
     joined = np.arange(len(groups.sizes))
-    work = groups.sizes[np.unique(links)].clip(max=_SAMPLED).sum()
-    blocks = _blocks(links, int(np.clip(2 * _PAIRS_OF_A_ROUND / (work + 1), 12, 128)))
+    work = groups.sizes[np.unique(links)].clip(max=groups.sampled).sum()
+    blocks = _blocks(links, int(np.clip(2 * _PAIRS_OF_A_ROUND / (work + 1), *_BLOCK)))
     for start in range(0, len(blocks), 256):
         some = blocks[start : start + 256]
         pairs = [block[np.array(np.triu_indices(len(block), 1))] for block in some]

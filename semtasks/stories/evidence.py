@@ -26,8 +26,8 @@ def weights(terms: np.ndarray, census: Census) -> np.ndarray:
     """[terms, KINDS]. Two holders of a word are not counted, as they may be the very pair."""
     rarity, is_number = terms["rarity"], terms["id"] & words.NUMBER == words.NUMBER
     usual = (_WORDS_OF_AN_ARTICLE * 10 ** (-np.arange(256, dtype=np.float32) / 10)).clip(max=0.9)[rarity]
-    others = (census.holders[terms["id"] % BUCKETS] - 2).clip(min=0).astype(np.float32)
-    idf = -np.log((others + _PRIOR_ARTICLES * usual) / (census.articles + _PRIOR_ARTICLES) + 1e-4).clip(max=0)
+    others = (census.holders[terms["id"] % BUCKETS] - 2).clip(min=0).astype(np.float32) * (trust := census.trust)
+    idf = -np.log((others + _PRIOR_ARTICLES * usual) / (census.articles * trust + _PRIOR_ARTICLES) + 1e-4).clip(max=0)
     often = 1 + np.log(terms["count"].clip(max=6), dtype=np.float32)
     early = np.where(terms["titled"], np.float32(1), 30 / (30 + terms["at"].astype(np.float32)))
     names = idf * ((rarity >= words.NAME) & ~is_number)
@@ -40,7 +40,9 @@ class Evidence:
     """For any pairs among some articles."""
 
     def __init__(self, profiles: Profiles, census: Census) -> None:
-        self.profiles, self._up_to = profiles, np.append(0, census.days.cumsum())
+        self.days, self.near, self._sizes = profiles.days, profiles.near, np.diff(profiles.starts)
+        """Only these are kept of the profiles, whose vectors and terms take much memory."""
+        self._up_to = np.append(0, census.days.cumsum())
         names, self._languages = np.unique(profiles.languages, return_inverse=True)
         centres = np.array([census.centre(name) for name in names.tolist()]).reshape(len(names), -1)
         self._shifts = centres - census.origin
@@ -55,7 +57,9 @@ class Evidence:
         self._lengths = np.empty((len(profiles), 2), np.float32)
         self._squares = np.empty((len(profiles), len(KINDS)), np.float32)
         self._along = np.empty((len(profiles), len(names)), np.float32)
-        all_ids, all_weights, counts = [], [], []
+        total = np.count_nonzero(profiles.terms["rarity"] >= _STOP_WORDS)
+        ids, places, ends = np.empty(total, np.int32), np.empty(total, np.uint16), np.zeros(len(profiles) + 1, np.int32)
+        self._weights = np.empty((total, len(KINDS)), np.uint8)
         for part, terms, owners in profiles.in_parts():
             centred = profiles.vectors[part] - centres[self._languages[part]]
             plain = profiles.vectors[part] - census.origin
@@ -69,20 +73,24 @@ class Evidence:
             order = np.argsort(owners * 1024 - found[:, 0] - 2 * found[:, 2].astype(int), kind="stable")
             rank = np.arange(len(order)) - starts[owners]
             self.keys[part][owners[rank < KEYS], rank[rank < KEYS]] = terms["id"][order[rank < KEYS]]
-            all_ids.append(terms["id"].astype(np.int32))
-            all_weights.append(found)
-            counts.append(count)
-        # A term's eight weights travel through scipy as one number.
-        packed = np.concatenate(all_weights).view(np.uint64).ravel()
-        del all_weights
-        starts = np.concatenate([[0], *counts]).cumsum().astype(np.int32)
-        self._words = sparse.csr_array((packed, np.concatenate(all_ids), starts), shape=(len(profiles), 2**30))
+            ends[part.start + 1 : part.stop + 1] = ends[part.start] + starts[1:]
+            own = slice(ends[part.start], ends[part.stop])
+            ids[own], places[own], self._weights[own] = terms["id"], rank, found
+        self._places = sparse.csr_array((places, ids, ends), shape=(len(profiles), 2**30))
+        """For each article and word, the word's place among the article's rows of `_weights`."""
+
+    def __len__(self) -> int:
+        return len(self.days)
 
     def _of_words(self, pairs: np.ndarray) -> np.ndarray:
-        first, second = self._words[pairs[0]], self._words[pairs[1]]
-        sides = [_also_in(first, second), _also_in(second, first)]
-        left, right = (side.data.view(np.uint8).reshape(-1, len(KINDS)).astype(np.float32) for side in sides)
-        shared, *covered = (_sums(product, sides[0].indptr) for product in (left * right, left**2, right**2))
+        first, second = self._places[pairs[0]], self._places[pairs[1]]
+        # scipy multiplies the entries that both rows have, and such a product, as it overflows, holds both places.
+        first.data, second.data = first.data.astype(np.uint64) << 48 | 1, second.data.astype(np.uint64) << 32 | 1
+        both = first.multiply(second)
+        places = both.data.view(np.uint16).reshape(-1, 4)[:, :1:-1].T
+        entries = self._places.indptr[pairs].repeat(np.diff(both.indptr), 1) + places
+        left, right = self._weights.take(entries, 0).astype(np.float32)
+        shared, *covered = (_sums(product, both.indptr) for product in (left * right, left**2, right**2))
         squares = self._squares[pairs] + 1
         shares = np.array(covered) / squares
         sizes = np.log1p(np.array([shared, squares.min(0)]) / _STEP**2)
@@ -94,15 +102,15 @@ class Evidence:
         centred = np.einsum("ij,ij->i", self.centred[first], self.centred[second])
         lengths = self._lengths[pairs].prod(0)
         shifted = self._along[first, other] + self._along[second, one] + (self._shifts @ self._shifts.T)[one, other]
-        days = np.nan_to_num(np.log1p(abs(self.profiles.days[first] - self.profiles.days[second])), nan=-1)
-        sizes = np.log1p(np.sort(self.profiles.starts[pairs + 1] - self.profiles.starts[pairs], 0))
+        days = np.nan_to_num(np.log1p(abs(self.days[first] - self.days[second])), nan=-1)
+        sizes = np.log1p(np.sort(self._sizes[pairs], 0))
         plain = (centred * lengths[:, 0] + shifted) / lengths[:, 1]
         columns = [centred, days, self._of_words(pairs), plain, days < 0, one == other, *sizes, *self._crowd(pairs)]
         return np.column_stack(columns).astype(np.float16)
 
     def _crowd(self, pairs: np.ndarray) -> list[np.ndarray]:
         """The share and number of articles as close in time as the pair. In one day's crawl, a day says little."""
-        days = self.profiles.days[pairs]
+        days = self.days[pairs]
         first, last = np.sort(np.nan_to_num(days).astype(int) % DAYS, 0)
         count = self._up_to[(last + 2).clip(max=DAYS)] - self._up_to[(first - 1).clip(min=0)]
         share = np.log((count + 10) / (self._up_to[-1] + 10))
@@ -113,7 +121,7 @@ class Evidence:
 
     def meet(self, pairs: np.ndarray, found: np.ndarray) -> None:
         """Let pairs that have not met before, with what `of_pairs` found, count among each other's nearest."""
-        near, rows = self.profiles.near, np.arange(len(self.profiles))[:, None]
+        near, rows = self.near, np.arange(len(self))[:, None]
         days = np.tile(found[:, 1], 2)
         for way, similar in enumerate(_ways(found).T):
             best = Best(len(near), NEAR)
@@ -125,7 +133,7 @@ class Evidence:
 
     def in_context(self, pairs: np.ndarray, found: np.ndarray) -> np.ndarray:
         """What `of_pairs` found, beside how close both articles are to their own nearest neighbours."""
-        near = self.profiles.near[pairs].astype(np.float32)
+        near = self.near[pairs].astype(np.float32)
         similar = near[..., _RANKS, 0]
         own = _ways(found)[..., None]
         similar[..., :1] = np.maximum(similar[..., :1], own)
@@ -144,11 +152,6 @@ def _ways(found: np.ndarray) -> np.ndarray:
 
 def in_parts(pairs: np.ndarray) -> list[np.ndarray]:
     return np.array_split(pairs, pairs.shape[1] // _AT_ONCE + 1, axis=1)
-
-
-def _also_in(terms: sparse.csr_array, others: sparse.csr_array) -> sparse.csr_array:
-    ones = sparse.csr_array((np.ones_like(others.data), others.indices, others.indptr), shape=others.shape)
-    return terms.multiply(ones)
 
 
 def _sums(values: np.ndarray, starts: np.ndarray) -> np.ndarray:

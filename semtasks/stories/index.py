@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,6 +18,7 @@ from semtasks.data.options import PathName
 from semtasks.data.writing import check_creatable
 from semtasks.errors import InputError, SemtasksError, first_line
 from semtasks.stories.profiles import NEAR, WAYS, Census, Profiles
+from semtasks.stories.words import TERM
 
 FORMAT_VERSION = 2
 TOKENS = 40
@@ -68,6 +70,8 @@ def among(values: Iterable[object] | np.ndarray) -> str:
 def is_index(path: PathName) -> bool:
     if not Path(path).is_file():
         return False
+    if not os.access(path, os.R_OK):
+        raise InputError(f"can't read {path}: permission denied")
     with closing(sqlite3.connect(f"{Path(path).absolute().as_uri()}?immutable=1", uri=True)) as database:
         try:  # SQLite opens the file itself, since closing it here would drop this process's locks on it
             database.execute("PRAGMA writable_schema = ON")  # a file that is cut short still tells what it was
@@ -101,7 +105,7 @@ class Index:
     def _connect(self, target: PathName) -> None:
         with self._explaining():
             self._database = sqlite3.connect(target, isolation_level=None, check_same_thread=False)
-            for setting in (f"busy_timeout = {_READER_WAITS_MS}", "trusted_schema = OFF", "cache_size = -131072"):
+            for setting in (f"busy_timeout = {_READER_WAITS_MS}", "trusted_schema = OFF", "cache_size = -65536"):
                 self._database.execute(f"PRAGMA {setting}")
 
     def copy(self) -> "Index":
@@ -236,11 +240,13 @@ class Index:
             np.zeros((len(positions), width), np.float32),
             np.zeros((len(positions), WAYS * NEAR * 2), np.float16),
         )
-        terms, languages, days = [], [], []
+        terms, ends, languages, days = bytearray(), [0], [], []
         for at, (vector, own, language, day, nearest) in enumerate(found):
             vectors[at] = np.frombuffer(vector, "<f4") if vector else 0
             near[at] = np.frombuffer(nearest, "<f2") if nearest else 0
-            terms.append(own)
+            terms += own
+            ends.append(len(terms) // TERM.itemsize)
             languages.append(language)
             days.append(day)
-        return Profiles.of(vectors, terms, languages, days, near.reshape(-1, WAYS, NEAR, 2))
+        rest = np.array(languages, str), np.array(days, float), near.reshape(-1, WAYS, NEAR, 2)
+        return Profiles(vectors, np.frombuffer(terms, TERM), np.array(ends), *rest)

@@ -55,11 +55,12 @@ def _cells(vectors: np.ndarray, asking: np.ndarray) -> list[tuple[np.ndarray, np
     """Who looks into each cell of a rough k-means, and who lives there."""
     if len(asking) * len(vectors) <= _EXACT**2:
         return [(asking, np.arange(len(vectors)))]
-    sample = vectors[:: _CELL // 40]
-    centres = sample[::40]
+    mean = vectors.mean(0)  # without which one large story would fall into a few cells
+    sample = vectors[:: _CELL // 40] - mean
+    centres = unit(sample[::40])
     for _ in range(4):
-        centres = unit(membership(_closest(sample, centres, 1)[:, 0], len(centres)) @ sample)
-    cells = _closest(vectors, centres, min(_PROBES, len(centres)))
+        centres = unit(membership(_closest(sample, 0, centres, 1)[:, 0], len(centres)) @ sample)
+    cells = _closest(vectors, mean, centres, min(_PROBES, len(centres)))
     homes = membership(cells[:, 0], len(centres)).tolil().rows
     return [
         (asking[rows], np.array(home))
@@ -74,9 +75,9 @@ def _visitors(probes: np.ndarray, cells: int) -> list[np.ndarray]:
     return np.split(table.indices // probes.shape[1], table.indptr[1:-1])
 
 
-def _closest(vectors: np.ndarray, centres: np.ndarray, count: int) -> np.ndarray:
+def _closest(vectors: np.ndarray, mean: np.ndarray | int, centres: np.ndarray, count: int) -> np.ndarray:
     parts = np.array_split(vectors, len(vectors) // 4096 + 1)
-    return np.concatenate([np.argsort(-(part @ centres.T), kind="stable")[:, :count] for part in parts])
+    return np.concatenate([np.argsort((mean - part) @ centres.T)[:, :count].copy() for part in parts])
 
 
 def membership(labels: np.ndarray, groups: int) -> sparse.csr_array:

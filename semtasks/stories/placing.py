@@ -37,7 +37,7 @@ class Strictness:
 def likely_pairs(evidence: Evidence, new: int) -> np.ndarray:
     """[2, pairs], each with one of the first `new` articles."""
     by_vector = neighbours.by_vector(evidence.timed, np.arange(new))
-    pairs = neighbours.distinct(by_vector, neighbours.by_words(evidence.keys, evidence.profiles.days))
+    pairs = neighbours.distinct(by_vector, neighbours.by_words(evidence.keys, evidence.days))
     return pairs[:, pairs[0] < new]
 
 
@@ -46,19 +46,20 @@ def place(index: Index, strictness: Strictness) -> None:
     census = index.census()
     (new,) = index.numbers(f"SELECT position FROM articles WHERE story IS NULL AND NOT junk {IN_ORDER}")
     if len(new):
-        positions, profiles, count = _without_copies(index, census, new, strictness.within)
-        census.count(profiles.first(count))
-        index.store_census(census)
-        if count:
-            _place_reports(index, Evidence(profiles, census), census, positions, count, strictness)
+        _place_reports(index, census, new, strictness)
         _follow_originals(index, "story IS NULL")
     for (position,) in index.run(f"SELECT position FROM articles WHERE story IS NULL {IN_ORDER}").fetchall():
         index.run("UPDATE articles SET story = ? WHERE position = ?", _new_story(index), position)
 
 
-def _place_reports(
-    index: Index, evidence: Evidence, census: Census, positions: np.ndarray, new: int, strictness: Strictness
-) -> None:
+def _place_reports(index: Index, census: Census, articles: np.ndarray, strictness: Strictness) -> None:
+    positions, profiles, new = _without_copies(index, census, articles, strictness.within)
+    if not new:
+        return
+    census.count(profiles.first(new))
+    index.store_census(census)
+    evidence = Evidence(profiles, census)
+    del profiles
     pairs, chances = _score_neighbours(index, evidence, positions, new)
     cut = scorer.to_chance(strictness.threshold)
     if new < len(positions):
@@ -106,10 +107,10 @@ def _without_copies(
 
 def _score_neighbours(index: Index, evidence: Evidence, positions: np.ndarray, new: int) -> tuple[np.ndarray, ...]:
     """Stores the first `new` as reports. Gives their likely pairs, and the chances of those."""
-    pairs, before = likely_pairs(evidence, new), evidence.profiles.near[new:].copy()
+    pairs, before = likely_pairs(evidence, new), evidence.near[new:].copy()
     found = evidence.of_pairs(pairs)
     evidence.meet(pairs, found)
-    near = evidence.profiles.near.astype("<f2")
+    near = evidence.near.astype("<f2")
     rows = zip(positions.tolist(), map(bytes, sketches.of(evidence, np.arange(new))), map(bytes, near), strict=False)
     index.run_each("INSERT OR REPLACE INTO reports VALUES (?, ?, ?)", sorted(rows))
     changed = (new + np.flatnonzero((near[new:] != before).any((1, 2, 3)))).tolist()
@@ -191,9 +192,11 @@ def _cluster(
 ) -> np.ndarray:
     """From the likely pairs and their own chances. Only those with one of the first `new` begin a merger."""
     company = scorer.Company(evidence, pairs, chances)
-    links = pairs[:, (chances >= min(limits.cut, scorer.NEGLIGIBLE)) & (pairs[0] < new)]
-    days = evidence.profiles.days
-    return cluster(labels, links, company.chances(links), evidence.centred, days, company.chances, limits)
+    kept = (chances >= min(limits.cut, scorer.NEGLIGIBLE)) & (pairs[0] < new)
+    links, strengths = pairs[:, kept], chances[kept]
+    doubtful = strengths < limits.cut
+    strengths[doubtful] = company.chances(links[:, doubtful])
+    return cluster(labels, links, strengths, evidence.timed, evidence.days, company.chances, limits)
 
 
 def _stories(index: Index, positions: np.ndarray) -> np.ndarray:

@@ -36,6 +36,8 @@ UNRELATED = (
 """What their vectors have in common is the encoder's own, and says nothing of a story."""
 DAYS = 2**16
 """Days are counted round a circle of this length."""
+_ONE_STORY = 0.4, 0.48
+"""Between these mean cosines, a collection goes from being of one topic to being of one story."""
 _PRIOR_ARTICLES = 40
 """A language's mean vector is shrunk as if so many more articles lay at the origin."""
 
@@ -57,15 +59,12 @@ class Profiles:
     def of(
         cls,
         vectors: np.ndarray,
-        terms: Sequence[np.ndarray | bytes],
+        terms: Sequence[np.ndarray],
         languages: Sequence[str],
         days: Sequence[float | None],
-        near: np.ndarray | None = None,
     ) -> Self:
-        packed = [bytes(own) for own in terms]
-        starts = np.cumsum([0, *map(len, packed)]) // TERM.itemsize
-        near = np.zeros((len(packed), WAYS, NEAR, 2), np.float16) if near is None else near
-        all_terms = np.frombuffer(b"".join(packed), TERM)
+        starts, near = np.cumsum([0, *map(len, terms)]), np.zeros((len(terms), WAYS, NEAR, 2), np.float16)
+        all_terms = np.frombuffer(b"".join(map(bytes, terms)), TERM)
         return cls(vectors, all_terms, starts, np.array(languages, str), np.array(days, float), near)
 
     def __len__(self) -> int:
@@ -121,6 +120,14 @@ class Census:
     def articles(self) -> int:
         return round(sum(total[-1] for total in self.sums.values()))
 
+    @property
+    def trust(self) -> float:
+        """From 1 down to 0 for a collection that is so alike that what is usual in it must be its story."""
+        total = sum(self.sums.values(), np.zeros(len(self.origin) + 1))
+        offset = np.linalg.norm(total[:-1] / max(1, total[-1]) - self.origin)
+        likeness = (offset**2 / max(1e-6, 1 - self.origin @ self.origin) * total[-1] - 1) / max(1, total[-1] - 1)
+        return float(np.interp(likeness, _ONE_STORY, [1, 0]) ** 4)
+
     def count(self, profiles: Profiles, sign: int = 1) -> None:
         for _, terms, _ in profiles.in_parts():
             np.add.at(self.holders, terms["id"] % BUCKETS, np.int32(sign))
@@ -131,7 +138,7 @@ class Census:
             self.sums[language] = self.sums.get(language, 0) + sign * total
 
     def centre(self, language: str) -> np.ndarray:
-        total = self.sums.get(language, np.zeros(len(self.origin) + 1))
+        total = self.sums.get(language, np.zeros(len(self.origin) + 1)) * self.trust
         return ((total[:-1] + _PRIOR_ARTICLES * self.origin) / (total[-1] + _PRIOR_ARTICLES)).astype(np.float32)
 
 
@@ -142,4 +149,9 @@ def origin_of(unrelated: np.ndarray) -> np.ndarray:
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.sqrt(np.einsum("...i,...i", vectors, vectors) + 1e-12)[..., None]
+    return make_unit(vectors.copy())
+
+
+def make_unit(vectors: np.ndarray) -> np.ndarray:
+    vectors /= np.sqrt(np.einsum("...i,...i", vectors, vectors) + 1e-12)[..., None]
+    return vectors

@@ -14,9 +14,11 @@ from scipy.special import expit
 
 from semtasks.run import ready
 from semtasks.stories.evidence import Evidence, in_parts
+from semtasks.stories.profiles import make_unit
 
 FILES = ready.STORIES / "pair.safetensors", ready.STORIES / "company.safetensors"
 NEGLIGIBLE = 0.05
+_SCALE = 30_000
 
 
 def chances(evidence: Evidence, pairs: np.ndarray, found: np.ndarray | None = None) -> np.ndarray:
@@ -30,24 +32,22 @@ class Company:
     """The graph of likely pairs, weighted by the first network's chances."""
 
     def __init__(self, evidence: Evidence, pairs: np.ndarray, chances: np.ndarray) -> None:
-        self._evidence, count, kept = evidence, len(evidence.profiles), chances > NEGLIGIBLE
+        self._evidence, count, kept = evidence, len(evidence), chances > NEGLIGIBLE
         graph = sparse.csr_array((chances[kept], tuple(pairs[:, kept])), shape=(count, count), dtype=np.float32)
         self._graph = graph + graph.T
         self._degrees, self._best = self._graph.sum(1), self._graph.max(1).toarray().ravel()
-        self._once = self._blended(evidence.centred)
-        self._thrice = self._blended(self._blended(self._once))
-
-    def _blended(self, vectors: np.ndarray) -> np.ndarray:
-        """Each with its neighbours' added."""
-        sums = self._graph @ vectors
-        sums += vectors
-        sums /= np.sqrt(np.einsum("ij,ij->i", sums, sums) + 1e-12)[:, None]
-        return sums
+        self._blends: list[np.ndarray] = []
+        """Each article's vector with its neighbours' added, once and three times, in 16 bits to save memory."""
+        vectors, with_itself = evidence.centred, self._graph + sparse.eye_array(count, dtype=np.float32)
+        for turn in range(3):
+            vectors = make_unit(with_itself @ vectors)
+            if turn != 1:
+                self._blends.append(np.multiply(vectors, _SCALE, np.empty(vectors.shape, np.int16), casting="unsafe"))
 
     def inputs(self, pairs: np.ndarray) -> np.ndarray:
         own, (first, second) = self._evidence.in_context(pairs, self._evidence.of_pairs(pairs)), pairs
         common, degrees = (self._graph[first] * self._graph[second]).sum(1), np.sort(self._degrees[pairs], 0)
-        cosines = (np.einsum("ij,ij->i", vectors[first], vectors[second]) for vectors in (self._once, self._thrice))
+        cosines = (np.einsum("ij,ij->i", *vectors[pairs].astype(np.float32)) / _SCALE**2 for vectors in self._blends)
         links = np.log1p(common), common / (degrees[0] + 0.3), *np.log1p(degrees), *np.sort(self._best[pairs], 0)
         return np.column_stack([own, *links, *cosines, network(0, own)])
 
