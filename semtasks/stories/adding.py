@@ -4,7 +4,7 @@ import hashlib
 import itertools
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,12 +13,15 @@ from semtasks.data.records import Article, Entry
 from semtasks.encoders.processes import Processes
 from semtasks.model.model import Model
 from semtasks.stories import furniture, identities, junk, placing, words
+from semtasks.stories.copies import is_reprint
 from semtasks.stories.identities import Row, key_of
 from semtasks.stories.index import Index, among
 from semtasks.stories.profiles import UNRELATED, Census, origin_of, unit
 
 T = TypeVar("T")
-_REFERENCES = [Article(text.casefold()) for text in (*junk.NOTICES, *junk.NEWS_ON_NOTICES, *UNRELATED)]
+_REFERENCES = [
+    Entry("", Article(text.casefold(), "", "en")) for text in (*junk.NOTICES, *junk.NEWS_ON_NOTICES, *UNRELATED)
+]
 _RECENT = 1000
 """So many of the latest articles help to tell the furniture of new ones."""
 
@@ -47,14 +50,21 @@ class Added:
         )
 
 
-def encoder_input(article: Article, stripped: Article, tokens: int | None) -> tuple[bytes | None, Article]:
-    """What the encoder reads of an article, and the key of that vector. None where nothing is left to read."""
+class Reading(NamedTuple):
+    key: bytes | None
+    """Of the vector. None where the furniture was all that there was."""
+    for_encoder: Article
+    stripped: Article
+
+
+def reading(entry: Entry, known_furniture: Set[int], tokens: int | None) -> Reading:
+    stripped = furniture.strip(furniture.without_outlet(entry), known_furniture)
     if not stripped.whole:
-        return None, stripped
+        return Reading(None, entry.article, entry.article)
     if tokens is None:
-        return key_of(article), article
+        return Reading(key_of(entry.article), entry.article, stripped)
     opening = furniture.opening(stripped)
-    return hashlib.blake2b(opening.encode(), digest_size=16).digest(), Article(opening)
+    return Reading(hashlib.blake2b(opening.encode(), digest_size=16).digest(), Article(opening), stripped)
 
 
 def add(
@@ -73,20 +83,20 @@ def add(
         recent = index.run(
             "SELECT text, title, lang FROM articles JOIN texts USING (position) ORDER BY position DESC LIMIT ?", _RECENT
         )
-        known |= furniture.find([*itertools.starmap(Article, recent), *(_in_language(entry) for entry in entries)])
+        known |= furniture.find([*itertools.starmap(Article, recent), *map(furniture.without_outlet, entries)])
     added, embedded = Added(), 0
     while True:
         missing: list[tuple[bytes, Article]] = []
         if processes.rank == 0:
             with index.writing():  # another job may have written while this one embedded, so it looks again
                 rows = [*map(Row, entries)] if as_given else identities.changes(index, entries, known)
-                read = [row.entry.article for row in rows if row.has_new_text]
+                read = [row.entry for row in rows if row.has_new_text]
                 missing = _missing(index, read + _REFERENCES * bool(read and not index["notices"]), known, tokens)
                 if not missing:
                     added = _store(index, rows, known, as_given or placing.Strictness())
         if not (missing := processes.gather(missing)):
             return replace(added, unchanged=len(entries) - added.added - added.updated, embedded=embedded)
-        embedded += sum(article not in _REFERENCES for _, article in missing)
+        embedded += len({key for key, _ in missing} - {reading(text, set(), tokens).key for text in _REFERENCES})
         with console.Meter("Embedding", len(missing), "articles") as meter:
             for window in _windows(missing):
                 keys, articles = zip(*window, strict=True)
@@ -97,17 +107,13 @@ def add(
                         index.run_each("INSERT OR IGNORE INTO vectors VALUES (?, ?)", stored)
 
 
-def _in_language(entry: Entry) -> Article:
-    return replace(entry.article, language=entry.article.language_code)
-
-
 def _missing(
-    index: Index, articles: Sequence[Article], known: Set[int], tokens: int | None
+    index: Index, entries: Sequence[Entry], known: Set[int], tokens: int | None
 ) -> list[tuple[bytes, Article]]:
     """A vector's last digits depend on its batch. In the order of the keys, the input's order can't change them."""
-    inputs = (encoder_input(article, furniture.strip(article, known), tokens) for article in articles)
+    inputs = (reading(entry, known, tokens) for entry in entries)
     query = "SELECT 1 FROM vectors WHERE key = ?"
-    return sorted({key: read for key, read in inputs if key and not index.value(query, key)}.items())
+    return sorted({key: read for key, read, _ in inputs if key and not index.value(query, key)}.items())
 
 
 def _windows(items: list[T]) -> Iterator[list[T]]:
@@ -127,12 +133,15 @@ def _store(index: Index, rows: Sequence[Row], known: Set[int], strictness: placi
         _store_references(index, tokens)
     index.run_each("INSERT OR IGNORE INTO furniture VALUES (?)", zip(known - index.furniture()))
     index["addition"] += bool(fresh)
-    reports = placing.withdraw(index, [row.position for row in rows if row.position and row.has_new_text])
+    edited = {row.position: _terms(index, row.position) for row in rows if row.position and row.has_new_text}
+    reports = placing.withdraw(index, [*edited]).tolist()
     with console.Meter("Reading the words", len(rows), "articles") as meter:
         for row in rows:
             store_article(index, row, known, tokens, index["addition"])
             meter.advance()
-    placing.ensure_reports(index, reports.tolist())
+    rewritten = [position for position, old in edited.items() if not is_reprint(old, _terms(index, position))]
+    placing.hand_over(index, rewritten)
+    placing.ensure_reports(index, sorted({*reports, *rewritten}))
     if fresh:
         group(index, strictness)
     copies, no_articles = index.run(
@@ -150,8 +159,12 @@ def _store(index: Index, rows: Sequence[Row], known: Set[int], strictness: placi
     return Added(len(fresh), len(rows) - len(fresh), 0, renamed, *counts)
 
 
+def _terms(index: Index, position: int) -> np.ndarray:
+    return np.frombuffer(index.value("SELECT terms FROM texts WHERE position = ?", position), words.TERM)
+
+
 def _store_references(index: Index, tokens: int | None) -> None:
-    keys = (encoder_input(text, furniture.strip(text, set()), tokens)[0] for text in _REFERENCES)
+    keys = (reading(text, set(), tokens).key for text in _REFERENCES)
     vectors = np.array(
         [np.frombuffer(index.value("SELECT vector FROM vectors WHERE key = ?", key), "<f4") for key in keys]
     )
@@ -162,21 +175,21 @@ def _store_references(index: Index, tokens: int | None) -> None:
 
 def store_article(index: Index, row: Row, known: Set[int], tokens: int | None, addition: int) -> None:
     """Sets the row's position, if it had none."""
-    entry, article = row.entry, _in_language(row.entry)
+    entry, article, language = row.entry, row.entry.article, row.entry.article.language_code
     if row.position is None:
         query = "INSERT INTO articles (id, given_id, addition) VALUES (?, ?, ?)"
         row.position = index.run(query, entry.id, entry.given_id, addition).lastrowid
-    details = article.language, entry.date, entry.url, entry.source
+    details = language, entry.date, entry.url, entry.source
     index.run("UPDATE articles SET (lang, date, url, source) = (?, ?, ?, ?) WHERE position = ?", *details, row.position)
     if row.has_new_text:
-        stripped = furniture.strip(article, known)
-        read = key_of(article), article.title, encoder_input(article, stripped, tokens)[0], junk.skeleton(article)
+        vector_key, _, stripped = reading(entry, known, tokens)
+        read = key_of(article), article.title, vector_key, junk.skeleton(article)
         index.run(
             "UPDATE articles SET (key, title, vector_key, skeleton) = (?, ?, ?, ?) WHERE position = ?",
             *read,
             row.position,
         )
-        terms = words.terms(stripped.title, stripped.text, article.language)
+        terms = words.terms(stripped.title, stripped.text, language)
         index.run("INSERT OR REPLACE INTO texts VALUES (?, ?, ?)", row.position, terms.tobytes(), article.text)
 
 

@@ -124,19 +124,18 @@ class Collection:
         given = [pair for pair in (together, apart, forget) if pair is not None]
         if len(given) != 1 or isinstance(given[0], str) or len(given[0]) != 2:
             raise InputError("give the ids of two articles, as one of `together`, `apart` and `forget`")
-        with self._speaking(), self._to_change().writing():
-            first, second = (corrections.position_of(self._stored, name) for name in given[0])
+        with self._changing() as index:
+            first, second = (corrections.position_of(index, name) for name in given[0])
             if forget is None:
-                corrections.correct(self._stored, first, second, together is not None)
+                corrections.correct(index, first, second, together is not None)
             else:
-                corrections.forget(self._stored, first, second)
+                corrections.forget(index, first, second)
 
     def remove(self, ids: Id | Iterable[Id] | None = None, *, before: Day | None = None) -> int:
         """Remove the articles with these ids, or those dated `before` a date, and count them. Their text is gone."""
         if (ids is None) == (before is None):
             raise InputError("give either `ids` or `before`")
-        with self._speaking(), self._to_change().writing():
-            index = self._stored
+        with self._changing() as index:
             if ids is None:
                 dated = index.run("SELECT position, date FROM articles WHERE date != ''")
                 is_since = tables.from_date_on(cast(Day, before), "`before`")
@@ -153,12 +152,11 @@ class Collection:
         return len(positions)
 
     def _add(self, entries: Sequence[Entry], as_given: Strictness | None = None) -> Added:
-        added = adding.add(self._to_change(), entries, self._model, self._processes or ALONE, as_given)
-        if self._given is not None:  # which may have moved
-            with self._stored.writing():
-                encoder = self._stored.encoder
-                if (moved := _described(self._open(encoder), encoder.tokens)) != encoder:
-                    self._stored["encoder"] = moved.model_dump_json()
+        with self._changing() as index:
+            encoder = index.encoder
+            if self._given is not None and (moved := _described(self._open(encoder), encoder.tokens)) != encoder:
+                index["encoder"] = moved.model_dump_json()
+        added = adding.add(index, entries, self._model, self._processes or ALONE, as_given)
         if added.renamed:
             console.note(
                 f"{added.renamed:,} article(s) have the id of another article, so each got a suffix after a ~."
@@ -195,13 +193,16 @@ class Collection:
                 return
             if self._migrated is None or self._migrated[0] != self._stored.version:
                 self._migrated = self._stored.version, self._stored.copy()
-                migration.migrate(self._migrated[1])
+                with self._migrated[1].writing():
+                    migration.migrate(self._migrated[1])
             with self._migrated[1].reading():
                 yield self._migrated[1]
 
-    def _to_change(self) -> Index:
-        migration.migrate(self._stored)
-        return self._stored
+    @contextmanager
+    def _changing(self) -> Iterator[Index]:
+        with self._speaking(), self._stored.writing():
+            migration.migrate(self._stored)
+            yield self._stored
 
     def _open(self, encoder: Encoder | None) -> Model:
         if self._opened is None:
@@ -256,4 +257,6 @@ def entries_of(articles: Articles, read: ReadOptions | None, *, unique_ids: bool
     for path in articles if isinstance(articles, list | tuple) else [articles]:
         if isinstance(path, str | Path) and is_index(path):
             raise InputError(f"{path} is an index, and articles are wanted here; name the files that it was made from")
+    if isinstance(articles, pd.DataFrame) and articles.index.name == "id" and "id" not in articles:
+        articles = articles.reset_index()
     return read_articles(articles, read, unique_ids=unique_ids)

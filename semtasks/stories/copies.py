@@ -11,12 +11,15 @@ from semtasks.stories.profiles import Profiles
 
 _BANDS = 8
 _OPENING = 60
+_SHARED = 0.4
+"""Of their openings' words, as the hashes estimate it."""
 _FAILURES = 3
 """Two articles that are each no copy of so many others, which are more like them, are not tried."""
 _HEADLINE = 25
 _SHORTEST = 7
 _KEPT = 0.8
 _CREDIT = 12
+_OTHER_FACTS = 8
 
 
 def originals(profiles: Profiles, new: int, within: float | None = None) -> np.ndarray:
@@ -52,7 +55,8 @@ def _alike(profiles: Profiles) -> np.ndarray:
             found.append(np.sort([order[step:][same], order[:-step][same]], 0).astype(np.int64))
     low, high = np.concatenate(found, 1)
     pairs, counts = np.unique(low << 32 | high, return_counts=True)
-    return np.stack(np.divmod(pairs[np.argsort(-counts, kind="stable")], 2**32))
+    pairs = np.stack(np.divmod(pairs[np.argsort(-counts, kind="stable")], 2**32))
+    return pairs[:, np.equal(*least[pairs]).mean(1) >= _SHARED]
 
 
 def is_reprint(one: np.ndarray, other: np.ndarray) -> bool:
@@ -72,11 +76,18 @@ def is_reprint(one: np.ndarray, other: np.ndarray) -> bool:
     ends = (0, 0)
     for block in blocks:
         gaps = facts[0][ends[0] : block.a], facts[1][ends[1] : block.b]
-        is_credit = ends == (0, 0) and min(map(len, gaps)) <= _CREDIT
+        is_credit = ends == (0, 0) and min(map(len, gaps)) <= _CREDIT and _can_be_credit(short, facts[0], block.a)
         if any(gaps[0]) and any(gaps[1]) and not is_credit:
             return False
         ends = (block.a + block.size, block.b + block.size) if block.size > 2 or ends != (0, 0) else ends
     return True
+
+
+def _can_be_credit(terms: np.ndarray, own: list[bool], length: int) -> bool:
+    """Whether a text's first words can be a byline, and not its subject: they don't recur, and other facts follow."""
+    rest = terms[length:]
+    others = (rest["rarity"] >= words.NAME) | (rest["id"] & words.NUMBER > 0)
+    return others.sum() >= _OTHER_FACTS and not (terms["count"][:length][own[:length]] > 1).any()
 
 
 def _own_facts(terms: np.ndarray, others: np.ndarray) -> list[bool]:

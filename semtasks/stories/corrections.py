@@ -8,7 +8,9 @@ from semtasks.stories.index import Index, among
 
 
 def position_of(index: Index, name: object) -> int:
-    position: int | None = index.value("SELECT position FROM articles WHERE id = ?", str(name))
+    position: int | None = index.value(
+        "SELECT position FROM articles WHERE id = ?", str(name).encode(errors="replace").decode()
+    )
     if position is None:
         raise InputError(f"no article of {index.path or 'the collection'} has the id {quote(str(name))}")
     return position

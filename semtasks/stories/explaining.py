@@ -76,9 +76,7 @@ def explain(index: Index, first: int, second: int) -> tuple[Explanation, list[Ar
     elif same == (score <= THRESHOLD):
         reason = "Their score says so."
     else:
-        reason = (
-            f"Their own score says otherwise, but the other articles of their {'story' if same else 'stories'} decide."
-        )
+        reason = "Their own score says otherwise, but the articles around them, or corrections of those, decide."
 
     own = [_telling(article, profiles.terms_of(at), census) for at, article in enumerate(articles)]
     in_both = set(np.intersect1d(profiles.terms_of(0)["id"], profiles.terms_of(1)["id"]).tolist())

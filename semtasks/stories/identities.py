@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from semtasks.data.records import Article, Entry
-from semtasks.stories import furniture, words
+from semtasks.stories import copies, furniture, words
 from semtasks.stories.index import Index
 
-_ONE_SPARE = 25
-"""A text of so many words may change one fact, even if it has few."""
+_SHORT = 25
+"""In a text of fewer words, any changed word may make it another article."""
 
 
 @dataclass
@@ -81,21 +81,32 @@ def _stored(index: Index, given: str) -> list[Row]:
 
 
 def _are_from_two_outlets(one: Entry, other: Entry) -> bool:
-    return bool(one.source and other.source and one.source != other.source and (one.url != other.url or not one.url))
+    differ = len({one.source.casefold(), other.source.casefold()} - {""}) == 2
+    return differ and not (one.url and one.url == other.url)
 
 
 def _is_edit(old: Entry, new: Entry, known_furniture: Set[int]) -> bool:
-    """An edit keeps most words, names and numbers: more under another link or day, and fewer under its own link."""
+    """In doubt it is not, since keeping both loses nothing."""
     stripped = (furniture.strip(entry.article, known_furniture) for entry in (old, new))
     before, after = (words.terms(side.title, side.text, old.article.language) for side in stripped)
+    lost, gained = before[~np.isin(before["id"], after["id"])], after[~np.isin(after["id"], before["id"])]
+    if len(after) <= len(before) / 2:  # a stub must not replace the text
+        return False
     if old.url and old.url == new.url:
-        needed = 0.3
-    elif (old.url and new.url) or (old.day and new.day and old.day != new.day):
-        needed = 0.9
-    else:
-        needed = 0.7
-    shorter, longer = sorted((before, after), key=len)
-    kept, is_number = np.isin(shorter["id"], longer["id"]), shorter["id"] & words.NUMBER > 0
-    kinds = (kept[is_number | (shorter["rarity"] >= rarity)] for rarity in (0, words.TELLING, words.NAME))
-    spare = len(kept) >= _ONE_SPARE
-    return bool(len(kept)) and all(kind.sum() + spare * (len(kind) < 4) >= needed * len(kind) for kind in kinds)
+        return len(lost) <= 0.7 * len(before)
+    if copies.is_reprint(before, after):
+        return True
+    has_moved = (old.url and new.url) or (old.day and new.day and old.day != new.day)
+    if has_moved or not (len(before) >= _SHORT or (old.article.title and old.article.title == new.article.title)):
+        return len(before) >= _SHORT and not len(lost[lost["at"] != words.TITLE_ONLY])
+
+    def swapped(rarity: int) -> int:
+        return min(_count(lost, rarity), _count(gained, rarity))
+
+    few_words = swapped(words.TELLING) <= max(2, _count(before, words.TELLING) / 5)
+    return len(lost) <= 0.3 * len(before) and few_words and swapped(words.NAME) <= _count(before, words.NAME) / 6
+
+
+def _count(terms: np.ndarray, rarity: int) -> int:
+    """Of the words this rare. Numbers are left out, as they are what edits change."""
+    return int(((terms["rarity"] >= rarity) & (terms["id"] & words.NUMBER == 0)).sum())

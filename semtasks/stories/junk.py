@@ -35,6 +35,9 @@ NOTICES = (
     "Before you continue: we and our partners use cookies. Accept all, or manage your privacy settings.",
     "Subscribe to continue reading. Already a subscriber? Log in to your account.",
     "Your browser is not supported. Please update it to view this website.",
+    "One more step: complete the security check to access this site.",
+    "Sicherheitsabfrage: Zeigen Sie uns, dass Sie ein Mensch sind.",
+    "为了继续访问，请先通过人机验证。",
     "Zugriff verweigert. Diese Seite kann nicht angezeigt werden.",
     "Cette page est introuvable ou n'existe plus.",
     "Este sitio utiliza cookies. Al continuar navegando, aceptas su uso.",
@@ -51,6 +54,7 @@ NEWS_ON_NOTICES = (
     "App will let advertisers track what its users browse",
     "How to change your privacy settings on your phone",
     "Newspaper removes an article and apologises for its errors",
+    "Wreck of lost plane not found, search called off",
     "Missing hiker still not found after three days",
     "Software update brings support for more devices",
     "Website asks its visitors to boycott a company",
@@ -64,17 +68,18 @@ _SURE, _LIKELY, _POSSIBLE = 0.72, 0.55, 0.25
 _MANY = 5
 _RIDGE = 0.3
 _SEPARATION = 0.45
-_LONGEST = 900
-_WITH_A_DIGIT = re.compile(r"\S*\d\S*")
+_LONGEST = 1500
+_REFERENCE = re.compile(r"(?<!\S)(?=\S{5})\S*(?:\d|\w\w\.\w\w)\S*")
 _AGAIN = 3
-_PLACEHOLDER_WORDS = 2
+_SENTENCE = 8
+"""Real headlines come again too, so a text of fewer words must be more like a notice."""
 
 
 def skeleton(article: Article) -> int | None:
     """Equal for short texts that differ only in their times, addresses and reference numbers."""
     if len(article.whole) > _LONGEST:
         return None
-    return zlib.crc32(" ".join(_WITH_A_DIGIT.sub("0", article.whole).casefold().split()).encode())
+    return zlib.crc32(" ".join(_REFERENCE.sub("0", article.whole).casefold().split()).encode())
 
 
 def probe(vectors: np.ndarray) -> np.ndarray:
@@ -91,18 +96,19 @@ def probe(vectors: np.ndarray) -> np.ndarray:
 def find(index: Index) -> list[int]:
     """Among the articles without a story, and the old ones that these repeat. A corrected article is never junk."""
     rows = index.run(
-        """SELECT skeleton, position, lower(source), url, substr(date, 1, 10), length(terms), vector FROM articles
-        JOIN texts USING (position) LEFT JOIN vectors ON vectors.key = vector_key
+        """SELECT skeleton, position, lower(source), url, substr(date, 1, 10), length(terms), title = text, vector
+        FROM articles JOIN texts USING (position) LEFT JOIN vectors ON vectors.key = vector_key
         WHERE skeleton IN (SELECT skeleton FROM articles WHERE story IS NULL) ORDER BY skeleton, articles.key"""
     )
     origin, notices = index.arrays("census")["origin"], index.arrays("notices").get("weights")
     found: list[int] = []
     for _, alike in itertools.groupby(rows, itemgetter(0)):
-        _, positions, sources, links, days, sizes, vectors = zip(*alike, strict=True)
+        _, positions, sources, links, days, sizes, twice, vectors = zip(*alike, strict=True)
         known = notices is not None and vectors[0] is not None
         closeness = float(notices @ unit(np.frombuffer(vectors[0], "<f4") - origin)) if known else 0
-        is_placeholder = max(sizes) <= _PLACEHOLDER_WORDS * words.TERM.itemsize
-        again = len(positions) > 1 and (closeness >= _LIKELY or (is_placeholder and len(positions) >= _AGAIN))
+        length = max(sizes) // words.TERM.itemsize
+        is_placeholder = length <= 1 + all(twice) and len(positions) >= _AGAIN
+        again = is_placeholder or (len(positions) > 1 and closeness >= _LIKELY and (length >= _SENTENCE or all(twice)))
         if closeness >= _SURE or again or _is_shown_everywhere(sources, links, days, closeness):
             found += positions
     found += index.numbers("SELECT position FROM articles WHERE story IS NULL AND vector_key IS NULL")[0].tolist()
@@ -111,6 +117,7 @@ def find(index: Index) -> list[int]:
 
 
 def _is_shown_everywhere(sources: Sequence[str], links: Sequence[str], days: Sequence[str], closeness: float) -> bool:
+    links = [link.rstrip("/").rpartition("/")[2] for link in links]  # one article can stand in several sections
     shown = sorted({row for row in zip(sources, links, days, strict=True) if all(row[:2])})
     for _, by_one in itertools.groupby(shown, itemgetter(0)):
         _, own_links, own_days = map(set, zip(*by_one, strict=True))

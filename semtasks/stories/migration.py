@@ -18,33 +18,32 @@ _PRIOR_ARTICLES = 30
 
 def migrate(index: Index) -> None:
     """The table of vectors stays as it is, and new articles are read whole, so that theirs compare with those."""
-    with index.writing():
-        if index.format_version != 1:
-            return
-        if index.value("SELECT 1 FROM articles WHERE key != x'' AND key NOT IN (SELECT key FROM vectors)"):
-            raise InputError(f"the index {index.path} has lost some vectors; use a copy, or embed anew")
-        encoder = Encoder.model_validate(json.loads(index.value("SELECT description FROM model")) | {"tokens": None})
-        entries = [
-            Entry(name, Article(text, title, language), date, url, source=domain(url), given_id=name)
-            for name, text, title, language, date, url in index.run(
-                "SELECT id, text, title, lang, date, url FROM articles ORDER BY position"
-            )
-        ]
-        index.run("DROP TABLE articles")
-        index.run("DROP TABLE model")
-        index.create(encoder)
-        if not entries:
-            return
-        index["addition"] = 1
-        index.store_census(Census(_origin(index, encoder)))
-        known = furniture.find([entry.article for entry in entries])
-        index.run_each("INSERT INTO furniture VALUES (?)", zip(known))
-        with console.Meter("Reading the words", len(entries), "articles") as meter:
-            for entry in entries:
-                adding.store_article(index, Row(entry), known, None, 1)
-                meter.advance()
-        del entries
-        adding.group(index, placing.Strictness())
+    if index.format_version != 1:
+        return
+    if index.value("SELECT 1 FROM articles WHERE key != x'' AND key NOT IN (SELECT key FROM vectors)"):
+        raise InputError(f"the index {index.path} has lost some vectors; use a copy, or embed anew")
+    encoder = Encoder.model_validate(json.loads(index.value("SELECT description FROM model")) | {"tokens": None})
+    entries = [
+        Entry(name, Article(text, title, language), date, url, source=domain(url), given_id=name)
+        for name, text, title, language, date, url in index.run(
+            "SELECT id, text, title, lang, date, url FROM articles ORDER BY position"
+        )
+    ]
+    index.run("DROP TABLE articles")
+    index.run("DROP TABLE model")
+    index.create(encoder)
+    if not entries:
+        return
+    index["addition"] = 1
+    index.store_census(Census(_origin(index, encoder)))
+    known = furniture.find([*map(furniture.without_outlet, entries)])
+    index.run_each("INSERT INTO furniture VALUES (?)", zip(known))
+    with console.Meter("Reading the words", len(entries), "articles") as meter:
+        for entry in entries:
+            adding.store_article(index, Row(entry), known, None, 1)
+            meter.advance()
+    del entries
+    adding.group(index, placing.Strictness())
 
 
 def _origin(index: Index, encoder: Encoder) -> np.ndarray:

@@ -1,7 +1,6 @@
 """A search: the sketches find each query's neighbours, and the scorer ranks those as it would for a new article."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from datetime import date
 from typing import TypeAlias, cast
 
@@ -11,12 +10,12 @@ import pandas as pd
 from semtasks import console
 from semtasks.data.formats.memory import MemoryTable
 from semtasks.data.options import ReadOptions
-from semtasks.data.records import Article, Entry
+from semtasks.data.records import Entry
 from semtasks.data.records.articles import Articles, read_articles
 from semtasks.errors import InputError
 from semtasks.model.model import Model
-from semtasks.stories import furniture, scorer, sketches, words
-from semtasks.stories.adding import encoder_input
+from semtasks.stories import scorer, sketches, words
+from semtasks.stories.adding import reading
 from semtasks.stories.evidence import Evidence
 from semtasks.stories.index import Index, Row, among
 from semtasks.stories.profiles import Profiles
@@ -33,7 +32,7 @@ def queries(given: Query, read: ReadOptions | None) -> list[Entry]:
     if isinstance(given, str):
         if not given.strip():
             raise InputError("`text` is empty; give an article, or a sentence about its story")
-        return [Entry("text", Article(given.strip()))]
+        given = [{"id": "text", "text": given}]
     if isinstance(given, Iterable) and not isinstance(given, pd.DataFrame | Mapping | MemoryTable):
         given = cast(Articles, [{"text": item} if isinstance(item, str) else item for item in given])
     return read_articles(cast(Articles, [given] if isinstance(given, Mapping) else given), read)
@@ -53,15 +52,13 @@ class Searcher:
         return index is self._index and index.version == self._version
 
     def profiles(self, queries: Sequence[Entry], model: Model) -> Profiles:
-        articles = [replace(entry.article, language=entry.article.language_code) for entry in queries]
-        stripped = [furniture.strip(article, self._furniture) for article in articles]
-        stripped = [short if short.whole else whole for short, whole in zip(stripped, articles, strict=True)]
-        read = [encoder_input(*both, self._tokens)[1] for both in zip(articles, stripped, strict=True)]
+        read = [reading(entry, self._furniture, self._tokens) for entry in queries]
         with console.Meter("Embedding", len(read), "queries") as meter:
-            vectors = model.vectors(read, meter.advance, max_length=self._tokens)
-        terms = [words.terms(article.title, article.text, article.language) for article in stripped]
+            vectors = model.vectors([one.for_encoder for one in read], meter.advance, max_length=self._tokens)
+        languages = [one.stripped.language for one in read]
+        terms = [words.terms(text.title, text.text, text.language) for *_, text in read]
         days = [date.fromisoformat(entry.day).toordinal() if entry.day else None for entry in queries]
-        return Profiles.of(vectors, terms, [article.language for article in articles], days)
+        return Profiles.of(vectors, terms, languages, days)
 
     def results(self, names: Sequence[str], queries: Profiles, top: int) -> Iterator[Row]:
         """Rows of COLUMNS, with Overall on the task's scale."""
@@ -84,7 +81,7 @@ class Searcher:
             """SELECT wanted.key, articles.id, title, story, date, source, url
             FROM json_each(?) AS wanted CROSS JOIN articles ON position = wanted.value
             OR (original = wanted.value AND position NOT IN (SELECT position FROM reports))
-            ORDER BY wanted.key, date = '', date, position LIMIT ?""",
+            ORDER BY wanted.key, date = '', julianday(date), position LIMIT ?""",
             among(near[best]),
             top,
         )

@@ -39,7 +39,7 @@ def chosen(
         is_since = from_date_on(since, "`since`")
         wanted.append({found for found, date in index.run("SELECT story, date FROM articles") if is_since(date)})
     if story is not None:
-        if not (found := index.value("SELECT coalesce(merged_into, story) FROM stories WHERE story = ?", int(story))):
+        if not (found := index.value("SELECT coalesce(merged_into, story) FROM stories WHERE story = ?", str(story))):
             raise InputError(f"there has never been a story {story} in {index.path or 'the collection'}")
         wanted.append({found})
     listed = articles(index, characters, set.intersection(*wanted) if wanted else None)

@@ -52,6 +52,11 @@ def test_an_edit_updates_but_an_id_used_again_loses_nothing(small):
         ({"title": "A better headline", "text": f"{ROWS[0]['text']} {ROWS[1]['text']}", "date": "2026-01-01"}, True),
         ({"text": ROWS[2]["text"], "title": ROWS[2]["title"]}, False),
         ({"text": "[Removed]", "title": "[Removed]"}, False),
+        ({"text": "Subscribe to read on."}, False),
+        (
+            {name: re.sub("Porto|Douro|Gaia", lambda word: word[0][::-1], ROWS[0][name]) for name in ("title", "text")},
+            False,
+        ),
         ({"source": "Another outlet"}, False),
     ],
 )
@@ -59,6 +64,20 @@ def test_what_counts_as_an_edit(small, change, is_edit):
     collection, row = Collection(model=small), ROWS[0] | {"source": "Lamp"}
     collection.add([row])
     assert (collection.add([row | change]).updated, len(collection)) == (is_edit, 2 - is_edit)
+
+
+def test_short_texts_under_one_id_are_all_kept_and_a_rewritten_copy_is_no_copy(small):
+    collection, texts = (
+        Collection(model=small),
+        ["Arsenal beat Chelsea 2-1", "Chelsea beat Arsenal 2-1", "Story 1", "Story 2"],
+    )
+    for text in texts:
+        collection.add(pd.DataFrame({"id": [0], "text": [text]}).set_index("id"))
+    assert collection.articles().text.tolist() == texts and collection.articles().id[0] == "0"
+    copy = ROWS[0] | {"id": "copy", "url": "https://a.example/1"}
+    collection.add([ROWS[0], copy])
+    assert collection.add([copy | {"text": copy["text"].replace("Ribeira", "Miragaia").replace("300", "9")}]).updated
+    assert not collection.articles().copy_of.any()
 
 
 def test_articles_without_ids_get_the_same_ones_from_any_file_and_order(small, tmp_path):

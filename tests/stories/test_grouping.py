@@ -90,7 +90,7 @@ def test_junk_stands_alone_whether_it_is_known_by_meaning_or_by_behaviour(groupe
         *[{"title": "n/a", "text": "n/a"}] * 3,
         *(
             {
-                "text": f"Purple herons dream of teapots, no. {day}7.",
+                "text": f"Purple herons dream of teapots, no. {day}7031.",
                 "url": f"https://a.example/{day}",
                 "date": f"2026-01-0{day}",
             }
@@ -98,8 +98,20 @@ def test_junk_stands_alone_whether_it_is_known_by_meaning_or_by_behaviour(groupe
         ),
     ]
     real = {"title": "Hackers knock the tax office's website offline", "text": "Taxpayers saw error pages for hours."}
-    found = grouped([*pages, real, *({name: row[name] for name in ("title", "text")} for row in ROWS[:3])])
-    assert found.junk.tolist() == [True] * len(pages) + [False] * 4 and found.story_size[found.junk].max() == 1
+    tolls = [
+        {"text": f"Flood toll rises to {day}", "url": f"https://a.example/toll{day}", "date": f"2026-01-0{day}"}
+        for day in (1, 2, 3)
+    ]
+    found = grouped(
+        [
+            *pages,
+            real,
+            *tolls,
+            *[{"text": "Mandela dies"}] * 3,
+            *({name: row[name] for name in ("title", "text")} for row in ROWS[:3]),
+        ]
+    )
+    assert found.junk.tolist() == [True] * len(pages) + [False] * 10 and found.story_size[found.junk].max() == 1
 
 
 def test_a_search_finds_its_story_and_calls_no_other_the_same(news):

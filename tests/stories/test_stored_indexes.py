@@ -31,6 +31,9 @@ def test_the_first_change_migrates_format_1_with_its_vectors_and_other_readers_f
     index = shutil.copy(FIRST / "index", tmp_path / "index")
     reader, vectors = Collection(index), query(index, "SELECT * FROM vectors ORDER BY key")
     before = reader.articles()
+    with pytest.raises(semtasks.InputError):
+        Collection(index).remove(["nobody"])
+    assert query(index, "PRAGMA user_version") == [(1,)]
     Collection(index).correct(together=before.id[before.story == 1][:2].tolist())
     assert query(index, "PRAGMA user_version") == [(2,)] and reader.articles().equals(before)
     assert query(index, "SELECT * FROM vectors ORDER BY key") == vectors

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from helpers import ARTICLES, rows_of
 
-from semtasks.data.records import Article
+from semtasks.data.records import Article, Entry
 from semtasks.stories import copies, furniture, words
 from semtasks.stories.evidence import KINDS, Evidence
 from semtasks.stories.profiles import Census, Profiles, origin_of, unit
@@ -57,7 +57,10 @@ def test_menus_footers_and_outlets_names_are_furniture():
 def test_a_reprinted_text_is_no_furniture_whatever_its_titles_and_credits():
     titles = ["Crane falls on Valdmere shop", "Shoppers hurt as cables snap", "Inspectors had passed the machine"]
     credits = ["By Lamp staff", "Courtesy of the Wire", "Additional reporting from Tellin"]
+    fanciful = [titles[0], "Terror among the trolleys", "Our builders are failing us", "A narrow escape at lunchtime"]
     for articles in (
+        [Article(REPORT, title) for title in fanciful],
+        [Article(f"{REPORT}\n{footer}, as you can see in it.") for footer in HEADLINES],
         [Article(REPORT, title) for title in titles],
         [Article(f"{credit}\n{REPORT}") for credit in credits],
     ):
@@ -77,6 +80,19 @@ def test_a_reprinted_text_is_no_furniture_whatever_its_titles_and_credits():
 )
 def test_a_reprint_adds_or_drops_words_and_a_template_swaps_facts(other, is_copy):
     assert len(set(copies.originals(profiles_of([REPORT, other]), 2))) == 2 - is_copy
+
+
+def test_the_first_word_is_a_fact_where_few_others_follow():
+    text = (
+        "{} reported a rise in its profit for the last three months, as it sold more at home and abroad, and said that "
+        "it would pay more to those who own its shares."
+    )
+    assert copies.originals(profiles_of([text.format("Korrin"), text.format("Haldane")]), 2).tolist() == [0, 1]
+
+
+def test_an_outlets_own_name_is_cut_from_a_single_article():
+    entry = Entry("", Article("Ferry aground  The Lamp", "Ferry aground - the lamp", "en"), source="The Lamp")
+    assert furniture.without_outlet(entry) == Article("Ferry aground", "Ferry aground", "en")
 
 
 def test_a_headline_is_a_copy_only_of_one_that_holds_it_whole():
