@@ -31,6 +31,7 @@ def pack(run, base, out, rank=RANK):
     out.model.mkdir(parents=True)
     updates.save(before, after, rank, out.model / updates.FILE)
     shutil.copyfile(run.model / OWN_WEIGHTS, out.model / OWN_WEIGHTS)
+    shutil.copyfile(run.trained_rows_file, out.trained_rows_file)
     base.write(out.model)
     record = run.record().model_copy(update={"checksums": out.checksums()})
     for used in record.data.values():
