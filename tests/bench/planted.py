@@ -26,7 +26,7 @@ def _direction(seed):
 
 
 def _article(story, generator):
-    """Cosines are about 0.7 within a story and 0.15 within a topic. Words follow Zipf's law, but for the story's own."""
+    """Cosines are about 0.7 within a story and 0.15 within a topic. Words follow Zipf's law, but the story's own."""
     vector = unit(0.45 * _direction([1, story % 500]) + 0.9 * _direction([2, story]) + 0.65 * _direction(generator))
     ranks = np.exp(generator.uniform(0, np.log(200_000), _WORDS)).astype(np.int64)
     own = 200_000 + 20 * story + generator.integers(20, size=_OF_THE_STORY)

@@ -14,6 +14,7 @@ from semtasks.stories import furniture, words
 SPLIT = ("local", "politics", "titles", "headlines")
 UNSPLIT = {"blurbs": "feeds/blurbs_dev", **{name: f"stories/{name}" for name in ("giveme5w1h", "ecbplus", "ntrex")}}
 NAMES = (*SPLIT, *UNSPLIT)
+WEIGHTS = {"local": 1, "politics": 1, "titles": 1.5, "headlines": 1.3, "blurbs": 0.7, "giveme5w1h": 0.6, "ecbplus": 0.6}
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,10 @@ class Row:
     article: Article
     day: float | None
     story: str
+    disguise: int = 0
+    """From 1 on, a made-up language that the article is to pass for."""
+    blended_with: Article | None = None
+    """Another article of its story, where it is to pass for a third."""
 
 
 def read(data, name, part):
@@ -151,6 +156,13 @@ def credited(rows, outlets, rng):
     ]
 
 
+def swollen(story, size, rng):
+    """No feed has a large story of full articles, so some are made up from blends of a story's few."""
+    return story + [
+        replace(one, blended_with=other.article) for one, other in (rng.sample(story, 2) for _ in range(size))
+    ]
+
+
 def shapes(feeds, outlets, seed=0):
     """Yields a kind, its weight and a collection. Each kind counts in the fit by its weight, whatever its size."""
     rng = random.Random(seed)
@@ -159,10 +171,15 @@ def shapes(feeds, outlets, seed=0):
     feeds |= {f"{name} titles": [*map(headline, feeds[name][-1200:])] for name in ("local", "ntrex")}
     feeds |= {f"{name} leads": cut(feeds[name][-500:], 140) for name in ("local", "politics")}
     for name, rows in feeds.items():
-        weight = 1 if name in SPLIT else 0.6 if name in UNSPLIT else 0.3
+        weight = WEIGHTS.get(name, 0.3)
         size = 3000 if name == "headlines" else 1200
         for start in range(0, max(1, len(rows) - size // 2), size):
             yield name, 2 * weight, rows[start : start + size]
+        for _ in range(8 * (name == "headlines")):
+            some = stretch(rows, 4000, rng)
+            yield f"{name}, thinned", 1.5, rng.sample(some, rng.choice([800, 2000]))
+        for length in (40, 40, 100, 100, 100, 100, 200, 200, 400, 400) * 2:
+            yield f"{name}, first days", weight, stretch(rows, length, rng)
         for _ in range(3):
             yield f"{name}, redated", weight / 2, redated(cut(stretch(rows, 700, rng), rng.choice([450, 3000])), rng)
             yield (
@@ -174,9 +191,23 @@ def shapes(feeds, outlets, seed=0):
             near = stretch(rows, rng.choice([3, 30]) * size, rng)
             chosen = whole_stories(near, size, rng) if rng.random() < 0.6 else rng.sample(near, min(size, len(near)))
             yield f"{name}, small", weight / 2, redated(cut(chosen, rng.choice([450, 3000])), rng)
+        for size in (8, 8, 15, 15, 30, 30, 60, 150, 500) * 2 * all(row.article.language == "en" for row in rows):
+            some, count = whole_stories(stretch(rows, 4 * size, rng), size, rng), rng.randint(2, 6)
+            yield (
+                f"{name}, disguised",
+                weight / 2,
+                redated([replace(row, disguise=rng.randrange(count)) for row in some], rng),
+            )
         large = sorted(by_story(rows), key=len)[-30:]
         for story in rng.sample(large, min(8, len(large))):
             yield f"{name}, one story", weight / 20, redated(story[:150], rng)
+    for name in ("local", "politics", "giveme5w1h", "ecbplus") * 14:
+        rows = stretch(feeds[name], rng.choice([100, 400]), rng)
+        several = [story for story in by_story(rows) if len(story) > 2]
+        chosen = rng.sample(several, min(len(several), rng.choice([1, 1, 3, 8])))
+        others = [row for row in rows if row.story not in {story[0].story for story in chosen}]
+        large = [row for story in chosen for row in swollen(story, rng.choice([10, 30, 100, 400 // len(chosen)]), rng)]
+        yield "swollen", 3, redated(large + others[: rng.choice([0, 0, 30, 400])], rng)
     told = {name: by_story(rows) for name, rows in feeds.items()}
     for _ in range(24):
         parts = [stretch(feeds[name], rng.choice([40, 300]), rng) for name in rng.sample(sorted(feeds), 3)]
@@ -186,7 +217,7 @@ def shapes(feeds, outlets, seed=0):
         stories = {(story := rng.choice(told[name]))[0].story: story for name in names}.values()
         chosen = [row for story in stories for row in rng.sample(story, min(len(story), rng.choice([1, 1, 1, 2])))]
         yield "a few on anything", 2, redated(chosen, rng)
-    for name, rows in articles.items():
+    for rows in articles.values():
         for _ in range(6):
             some = stretch(rows[-1200:], 400, rng)
             asked = [

@@ -17,11 +17,11 @@ from semtasks.data.records import Article
 from semtasks.stories import copies, furniture, neighbours, placing, scorer, words
 from semtasks.stories.evidence import KINDS, Evidence
 from semtasks.stories.index import TOKENS
-from semtasks.stories.profiles import UNRELATED, Census, Profiles, origin_of
+from semtasks.stories.profiles import UNRELATED, Census, Profiles, origin_of, unit
 from tests.helpers import SHARED
 from tests.ready import feeds
 
-PERCEPTRONS, WIDTHS, STEPS, BATCH = 3, (96, 32), 14_000, 512
+PERCEPTRONS, WIDTHS, STEPS, BATCH = 4, (96, 32), 14_000, 512
 MOST_PAIRS = 12_000
 LENIENCY = 0.5
 """Added to the log-odds. B-cubed was best at a cut of 0.3 to 0.4 on a held-out quarter of the training parts."""
@@ -45,12 +45,47 @@ def _terms(article):
     return words.terms(article.title, article.text, article.language)
 
 
+def _disguised(vector, terms, language, generator):
+    """No feed has real stories across languages with their dates, so some articles are made to look translated.
+
+    The vector is blurred, and words get other ids, but for numbers and, the more so in an even language, names.
+    """
+    own, blur = (unit(source.standard_normal(len(vector))) for source in (np.random.default_rng(language), generator))
+    terms, chance = terms.copy(), (terms["id"] // 2 * (2 * language + 1)) % 101 / 101
+    is_name = (terms["rarity"] >= words.NAME) & (chance < (0.2 if language % 2 else 0.6))
+    kept = is_name | (terms["id"] & words.NUMBER > 0) | (chance < 0.1 * (1 - language % 2))
+    terms["id"][~kept] ^= language << 20
+    return unit(vector + 0.2 * own + generator.uniform(0.3, 0.7) * blur), np.sort(terms, order="id")
+
+
+def _blended(vectors, terms, generator):
+    """Some of each one's words, in a new order, and as many that are its own, but for those that both have."""
+    share, blur = generator.uniform(0.3, 1), unit(generator.standard_normal(len(vectors[0])))
+    mixed = np.concatenate(
+        [own[generator.random(len(own)) < part] for own, part in zip(terms, (share, 1 - share), strict=True)]
+    )
+    in_both = np.isin(mixed["id"], terms[0]["id"]) & np.isin(mixed["id"], terms[1]["id"])
+    changed = generator.random(len(mixed)) < np.where(in_both, 0.15, 0.65)
+    mixed["id"][changed] ^= 2 * generator.integers(2**28, size=changed.sum(), dtype=np.uint32)
+    mixed["at"] = (mixed["at"].clip(max=400) * generator.uniform(0.5, 1.5, len(mixed))).astype(np.uint16)
+    vector = unit(share * vectors[0] + (1 - share) * vectors[1]) + generator.uniform(0.35, 0.8) * blur
+    return unit(vector), mixed[np.unique(mixed["id"], return_index=True)[1]]
+
+
 def examples(rows, vectors, origin, generator):
     """The likely pairs, those a few steps further, and a few at random: all chosen without a look at the labels."""
     rows = sorted(rows, key=lambda row: zlib.crc32(row.article.whole.encode()))
     articles, days = [row.article for row in rows], [row.day for row in rows]
     embedded = np.array([vectors[furniture.opening(article)] for article in articles])
-    profiles = Profiles.of(embedded, [*map(_terms, articles)], [article.language for article in articles], days)
+    terms, languages = [*map(_terms, articles)], [article.language for article in articles]
+    for at, row in enumerate(rows):
+        if other := row.blended_with:
+            both = embedded[at], vectors[furniture.opening(other)]
+            embedded[at], terms[at] = _blended(both, (terms[at], _terms(other)), generator)
+        if row.disguise:
+            embedded[at], terms[at] = _disguised(embedded[at], terms[at], row.disguise, generator)
+            languages[at] = str(row.disguise)
+    profiles = Profiles.of(embedded, terms, languages, days)
     reports = np.unique(copies.originals(profiles, len(rows)))
     if len(reports) < 2:
         return None

@@ -31,7 +31,8 @@ def score(rows, model):
 
 def grouping(rows, model):
     found = score(rows, model)
-    return f"{len(rows):,} articles, F1 {show(found.score, found.ci95, 3)}, precision {found.precision:.3f}, recall {found.recall:.3f}"
+    parts = f"precision {found.precision:.3f}, recall {found.recall:.3f}"
+    return f"{len(rows):,} articles, F1 {show(found.score, found.ci95, 3)}, {parts}"
 
 
 def peers(rows, model):

@@ -8,6 +8,7 @@ from helpers import ARTICLES, DAYS, SAMPLES, SHARED, rows_of
 
 import semtasks
 from semtasks.evaluation.bcubed import bcubed
+from tests.bench import planted
 
 pytestmark = pytest.mark.pretrained
 ROWS = rows_of(ARTICLES)
@@ -138,3 +139,10 @@ def test_why_gives_the_evidence_across_languages(news, cli, tmp_path):
 @pytest.mark.parametrize("name", CASES)
 def test_the_shared_cases(grouped, name):
     assert together(grouped(SHARED.parent / "cases" / name)) == CASES[name]
+
+
+@pytest.mark.parametrize("shape", ["alone", "one story", "mixed"])
+def test_a_thousand_full_articles_may_be_one_story_or_none(news, grouped, tmp_path, shape):
+    stories = planted.stories_of(shape, 1000)
+    planted.make(tmp_path / "index", stories, news)
+    assert bcubed(stories.tolist(), grouped(tmp_path / "index", threshold=2.5).story.tolist()).score > 0.99
