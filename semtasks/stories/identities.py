@@ -97,14 +97,14 @@ def _is_edit(old: Entry, new: Entry, known_furniture: Set[int]) -> bool:
     if copies.is_reprint(before, after):
         return True
     has_moved = (old.url and new.url) or (old.day and new.day and old.day != new.day)
-    if has_moved or not (len(before) >= _SHORT or (old.article.title and old.article.title == new.article.title)):
+    same_title = bool(old.article.title) and old.article.title == new.article.title
+    if has_moved or not (len(before) >= _SHORT or same_title):
         return len(before) >= _SHORT and not len(lost[lost["at"] != words.TITLE_ONLY])
-
-    def swapped(rarity: int) -> int:
-        return min(_count(lost, rarity), _count(gained, rarity))
-
-    few_words = swapped(words.TELLING) <= max(2, _count(before, words.TELLING) / 5)
-    return len(lost) <= 0.3 * len(before) and few_words and swapped(words.NAME) <= _count(before, words.NAME) / 6
+    if not same_title:
+        lost, gained = (terms[terms["at"] != words.TITLE_ONLY] for terms in (lost, gained))
+    swapped, names = (min(_count(lost, rarity), _count(gained, rarity)) for rarity in (words.TELLING, words.NAME))
+    few = swapped <= 1 + _count(before, words.TELLING) // (5 if same_title else 25)
+    return len(lost) <= 0.3 * len(before) and few and names <= _count(before, words.NAME) // (10 if same_title else 25)
 
 
 def _count(terms: np.ndarray, rarity: int) -> int:

@@ -64,15 +64,13 @@ NEWS_ON_NOTICES = (
 )
 """Real news that sounds like a notice."""
 _SURE, _LIKELY, _POSSIBLE = 0.72, 0.55, 0.25
-"""How much like a notice, from 0 to 1, a page must be: alone, when it comes again, and at many links of one outlet."""
+"""How much like a notice, from 0 to 1, a page must be: alone, again unless it is a headline, and at many links."""
 _MANY = 5
 _RIDGE = 0.3
 _SEPARATION = 0.45
 _LONGEST = 1500
 _REFERENCE = re.compile(r"(?<!\S)(?=\S{5})\S*(?:\d|\w\w\.\w\w)\S*")
 _AGAIN = 3
-_SENTENCE = 8
-"""Real headlines come again too, so a text of fewer words must be more like a notice."""
 
 
 def skeleton(article: Article) -> int | None:
@@ -96,19 +94,20 @@ def probe(vectors: np.ndarray) -> np.ndarray:
 def find(index: Index) -> list[int]:
     """Among the articles without a story, and the old ones that these repeat. A corrected article is never junk."""
     rows = index.run(
-        """SELECT skeleton, position, lower(source), url, substr(date, 1, 10), length(terms), title = text, vector
+        """SELECT skeleton, position, lower(source), url, substr(date, 1, 10), length(terms), title = text,
+        (title != '' AND text != '') OR text GLOB '*[^.][.。]', vector
         FROM articles JOIN texts USING (position) LEFT JOIN vectors ON vectors.key = vector_key
         WHERE skeleton IN (SELECT skeleton FROM articles WHERE story IS NULL) ORDER BY skeleton, articles.key"""
     )
     origin, notices = index.arrays("census")["origin"], index.arrays("notices").get("weights")
     found: list[int] = []
     for _, alike in itertools.groupby(rows, itemgetter(0)):
-        _, positions, sources, links, days, sizes, twice, vectors = zip(*alike, strict=True)
+        _, positions, sources, links, days, sizes, twice, more_than_headlines, vectors = zip(*alike, strict=True)
         known = notices is not None and vectors[0] is not None
         closeness = float(notices @ unit(np.frombuffer(vectors[0], "<f4") - origin)) if known else 0
         length = max(sizes) // words.TERM.itemsize
         is_placeholder = length <= 1 + all(twice) and len(positions) >= _AGAIN
-        again = is_placeholder or (len(positions) > 1 and closeness >= _LIKELY and (length >= _SENTENCE or all(twice)))
+        again = is_placeholder or (len(positions) > 1 and closeness >= _LIKELY and all(more_than_headlines))
         if closeness >= _SURE or again or _is_shown_everywhere(sources, links, days, closeness):
             found += positions
     found += index.numbers("SELECT position FROM articles WHERE story IS NULL AND vector_key IS NULL")[0].tolist()

@@ -12,6 +12,7 @@ from semtasks.stories.index import Index
 
 ROWS = [{name: row[name] for name in ("id", "title", "text", "lang", "date")} for row in rows_of(ARTICLES)]
 QUAKE = "A tremor of {} struck {} at {}, the survey said. Nobody is known to be hurt, and trains are running as usual."
+QUAKE += " The region lies on a fault, where seismologists record dozens of aftershocks, tsunamis and landslides."
 
 
 def story_of(collection):
@@ -33,7 +34,7 @@ def test_files_frames_and_dicts_are_the_same_and_adding_again_changes_nothing(sm
 
 def test_an_edit_updates_but_an_id_used_again_loses_nothing(small):
     collection = Collection(model=small)
-    first = [{"id": 0, "text": QUAKE.format(3.8, "Verrin", "02:41")}, ROWS[0] | {"id": 1}]
+    first = [{"id": 0, "text": QUAKE.format(5.1, "Verrin", "13:26")}, ROWS[0] | {"id": 1}]
     second = [{"id": 0, "text": QUAKE.format(5.1, "Darzan", "13:26")}, ROWS[-1] | {"id": 1}]
     collection.add(first)
     before = story_of(collection)
