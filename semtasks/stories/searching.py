@@ -14,8 +14,7 @@ from semtasks.data.records import Entry
 from semtasks.data.records.articles import Articles, read_articles
 from semtasks.errors import InputError
 from semtasks.model.model import Model
-from semtasks.stories import scorer, sketches, words
-from semtasks.stories.adding import reading
+from semtasks.stories import copies, reading, scorer, sketches, words
 from semtasks.stories.evidence import Evidence
 from semtasks.stories.index import Index, Row, among
 from semtasks.stories.profiles import Profiles
@@ -23,8 +22,7 @@ from semtasks.stories.profiles import Profiles
 Query: TypeAlias = "str | Iterable[str] | Articles"
 COLUMNS = ("query_id", "rank", "id", "Overall", "cosine", "title", "story", "date", "source", "url")
 _QUERIES_AT_ONCE = 256
-_ITSELF = 0.95
-"""An article whose words are this like the query's is the query, and so not one of its neighbours."""
+_MAY_BE_A_COPY = 0.5
 
 
 def queries(given: Query, read: ReadOptions | None) -> list[Entry]:
@@ -52,11 +50,15 @@ class Searcher:
         return index is self._index and index.version == self._version
 
     def profiles(self, queries: Sequence[Entry], model: Model) -> Profiles:
-        read = [reading(entry, self._furniture, self._tokens) for entry in queries]
-        with console.Meter("Embedding", len(read), "queries") as meter:
-            vectors = model.vectors([one.for_encoder for one in read], meter.advance, max_length=self._tokens)
-        languages = [one.stripped.language for one in read]
-        terms = [words.terms(text.title, text.text, text.language) for *_, text in read]
+        inputs, stripped = [], []
+        for entry in queries:
+            given, text = reading.read(entry, self._furniture, self._tokens)
+            inputs.append(given or reading.Input(b"", entry.article, self._tokens))
+            stripped.append(text)
+        with console.Meter("Embedding", len(inputs), "queries") as meter:
+            vectors = reading.embed(model, inputs, meter.advance)
+        languages = [text.language for text in stripped]
+        terms = [words.terms(text.title, text.text, text.language) for text in stripped]
         days = [date.fromisoformat(entry.day).toordinal() if entry.day else None for entry in queries]
         return Profiles.of(vectors, terms, languages, days)
 
@@ -73,7 +75,9 @@ class Searcher:
         profiles = query + self._index.profiles(near, query.vectors.shape[1])
         evidence, pairs = Evidence(profiles, self._census), np.stack([np.zeros_like(near), np.arange(len(near)) + 1])
         found = evidence.of_pairs(pairs)
-        others = found[:, 2] < _ITSELF
+        others = np.ones(len(near), bool)  # a copy of the query is its story, and is not one of its neighbours
+        for at in np.flatnonzero(found[:, 2] > _MAY_BE_A_COPY):
+            others[at] = not copies.is_reprint(profiles.terms_of(0), profiles.terms_of(at + 1))
         evidence.meet(pairs[:, others], found[others])
         chances, cosines = scorer.chances(evidence, pairs, found), profiles.vectors[1:] @ query.vectors[0]
         best = np.lexsort([-cosines, -chances, others])[:top]
