@@ -16,10 +16,10 @@ from semtasks.stories import neighbours
 from semtasks.stories.profiles import make_unit
 
 Chances = Callable[[np.ndarray], np.ndarray]
-_SAMPLED = 4, 24
+_SAMPLED = 2, 24
 """Two groups are judged by so many pairs of their articles: the fewer, the more groups there are."""
-_PAIRS_OF_A_ROUND = 500_000
-_BLOCK = 10, 128
+_PAIRS_OF_A_ROUND = 200_000
+_BLOCK = 8, 128
 _NEVER = 1e9
 _PRIME = 2_147_483_647
 
@@ -85,7 +85,7 @@ def cluster(
         before, groups = groups, _Groups(joined[groups.labels], days, limits)
         renamed = np.empty(len(before.sizes), int)
         renamed[before.labels] = groups.labels
-        nearest = neighbours.by_vector(make_unit(groups.members @ vectors), grown, 3)
+        nearest = neighbours.by_vector(make_unit(groups.members @ vectors), grown, 2)
         links = _strongest(renamed[links[:, strong]], strengths[strong], len(groups.sizes))
         links = neighbours.distinct(links[:, np.isin(links, grown).any(0)], nearest)
         strengths = groups.chances(links, chances)
@@ -95,7 +95,7 @@ def _strongest(links: np.ndarray, strengths: np.ndarray, groups: int) -> np.ndar
     """Each group's few strongest links to others, by their sum."""
     between = links[0] != links[1]
     sums = sparse.csr_array((strengths[between], tuple(links[:, between])), shape=(groups, groups))
-    sums, best = (sums + sums.T).tocoo(), neighbours.Best(groups, 4)
+    sums, best = (sums + sums.T).tocoo(), neighbours.Best(groups, 3)
     best.offer(sums.row, sums.col, sums.data)
     return best.pairs()
 
