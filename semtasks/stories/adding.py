@@ -1,10 +1,9 @@
 """An addition: first the vectors, which are kept as they are finished, and then all the rest at once."""
 
-import hashlib
 import itertools
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from semtasks import console
 from semtasks.data.records import Article, Entry
 from semtasks.encoders.processes import Processes
 from semtasks.model.model import Model
-from semtasks.stories import furniture, identities, junk, placing, words
+from semtasks.stories import furniture, identities, junk, placing, reading, words
 from semtasks.stories.copies import is_reprint
 from semtasks.stories.identities import Row, key_of
 from semtasks.stories.index import Index, among
@@ -50,23 +49,6 @@ class Added:
         )
 
 
-class Reading(NamedTuple):
-    key: bytes | None
-    """Of the vector. None where the furniture was all that there was."""
-    for_encoder: Article
-    stripped: Article
-
-
-def reading(entry: Entry, known_furniture: Set[int], tokens: int | None) -> Reading:
-    stripped = furniture.strip(furniture.without_outlet(entry), known_furniture)
-    if not stripped.whole:
-        return Reading(None, entry.article, entry.article)
-    if tokens is None:
-        return Reading(key_of(entry.article), entry.article, stripped)
-    opening = furniture.opening(stripped)
-    return Reading(hashlib.blake2b(opening.encode(), digest_size=16).digest(), Article(opening), stripped)
-
-
 def add(
     index: Index,
     entries: Sequence[Entry],
@@ -86,7 +68,7 @@ def add(
         known |= furniture.find([*itertools.starmap(Article, recent), *map(furniture.without_outlet, entries)])
     added, embedded = Added(), 0
     while True:
-        missing: list[tuple[bytes, Article]] = []
+        missing: list[reading.Input] = []
         if processes.rank == 0:
             with index.writing():  # another job may have written while this one embedded, so it looks again
                 rows = [*map(Row, entries)] if as_given else identities.changes(index, entries, known)
@@ -96,24 +78,24 @@ def add(
                     added = _store(index, rows, known, as_given or placing.Strictness())
         if not (missing := processes.gather(missing)):
             return replace(added, unchanged=len(entries) - added.added - added.updated, embedded=embedded)
-        embedded += len({key for key, _ in missing} - {reading(text, set(), tokens).key for text in _REFERENCES})
+        embedded += len({one.key for one in missing} - {one.key for one in _inputs(_REFERENCES, set(), tokens)})
         with console.Meter("Embedding", len(missing), "articles") as meter:
             for window in _windows(missing):
-                keys, articles = zip(*window, strict=True)
-                vectors = model().vectors(articles, meter.advance, max_length=tokens).astype("<f4")
+                keys, vectors = (one.key for one in window), reading.embed(model(), window, meter.advance)
                 if processes.rank == 0:
                     with index.writing():
                         stored = zip(keys, map(bytes, vectors), strict=True)
                         index.run_each("INSERT OR IGNORE INTO vectors VALUES (?, ?)", stored)
 
 
-def _missing(
-    index: Index, entries: Sequence[Entry], known: Set[int], tokens: int | None
-) -> list[tuple[bytes, Article]]:
+def _inputs(entries: Sequence[Entry], known: Set[int], tokens: int | None) -> Iterator[reading.Input]:
+    return filter(None, (reading.read(entry, known, tokens)[0] for entry in entries))
+
+
+def _missing(index: Index, entries: Sequence[Entry], known: Set[int], tokens: int | None) -> list[reading.Input]:
     """A vector's last digits depend on its batch. In the order of the keys, the input's order can't change them."""
-    inputs = (reading(entry, known, tokens) for entry in entries)
     query = "SELECT 1 FROM vectors WHERE key = ?"
-    return sorted({key: read for key, read, _ in inputs if key and not index.value(query, key)}.items())
+    return sorted({one.key: one for one in _inputs(entries, known, tokens) if not index.value(query, one.key)}.values())
 
 
 def _windows(items: list[T]) -> Iterator[list[T]]:
@@ -164,7 +146,7 @@ def _terms(index: Index, position: int) -> np.ndarray:
 
 
 def _store_references(index: Index, tokens: int | None) -> None:
-    keys = (reading(text, set(), tokens).key for text in _REFERENCES)
+    keys = (one.key for one in _inputs(_REFERENCES, set(), tokens))
     vectors = np.array(
         [np.frombuffer(index.value("SELECT vector FROM vectors WHERE key = ?", key), "<f4") for key in keys]
     )
@@ -182,8 +164,8 @@ def store_article(index: Index, row: Row, known: Set[int], tokens: int | None, a
     details = language, entry.date, entry.url, entry.source
     index.run("UPDATE articles SET (lang, date, url, source) = (?, ?, ?, ?) WHERE position = ?", *details, row.position)
     if row.has_new_text:
-        vector_key, _, stripped = reading(entry, known, tokens)
-        read = key_of(article), article.title, vector_key, junk.skeleton(article)
+        given, stripped = reading.read(entry, known, tokens)
+        read = key_of(article), article.title, given and given.key, junk.skeleton(article)
         index.run(
             "UPDATE articles SET (key, title, vector_key, skeleton) = (?, ?, ?, ?) WHERE position = ?",
             *read,

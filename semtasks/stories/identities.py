@@ -103,7 +103,7 @@ def _is_edit(old: Entry, new: Entry, known_furniture: Set[int]) -> bool:
     if not same_title:
         lost, gained = (terms[terms["at"] != words.TITLE_ONLY] for terms in (lost, gained))
     swapped, names = (min(_count(lost, rarity), _count(gained, rarity)) for rarity in (words.TELLING, words.NAME))
-    few = swapped <= 1 + _count(before, words.TELLING) // (5 if same_title else 25)
+    few = swapped <= 1 + _count(before, words.TELLING) // (5 if same_title else 40)
     return len(lost) <= 0.3 * len(before) and few and names <= _count(before, words.NAME) // (10 if same_title else 25)
 
 

@@ -191,7 +191,7 @@ def _cluster(
     evidence: Evidence, labels: np.ndarray, pairs: np.ndarray, chances: np.ndarray, limits: Limits, new: int
 ) -> np.ndarray:
     """From the likely pairs and their own chances. Only those with one of the first `new` begin a merger."""
-    company = scorer.Company(evidence, pairs, chances)
+    company = scorer.Company(evidence, pairs, chances, new)
     kept = (chances >= min(limits.cut, scorer.NEGLIGIBLE)) & (pairs[0] < new)
     links, strengths = pairs[:, kept], chances[kept]
     doubtful = strengths < limits.cut

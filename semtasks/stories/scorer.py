@@ -18,6 +18,8 @@ from semtasks.stories.profiles import make_unit
 
 FILES = ready.STORIES / "pair.safetensors", ready.STORIES / "company.safetensors"
 NEGLIGIBLE = 0.05
+_NO_WORDS, _NO_COMPANY, _CLOSE = 0.03, 1.5, (0.25, 0.5)
+_PRIOR_ARTICLES = 20
 _SCALE = 30_000
 
 
@@ -31,11 +33,13 @@ def chances(evidence: Evidence, pairs: np.ndarray, found: np.ndarray | None = No
 class Company:
     """The graph of likely pairs, weighted by the first network's chances."""
 
-    def __init__(self, evidence: Evidence, pairs: np.ndarray, chances: np.ndarray) -> None:
+    def __init__(self, evidence: Evidence, pairs: np.ndarray, chances: np.ndarray, new: int) -> None:
+        """The first `new` articles show how usual it is here to have company."""
         self._evidence, count, kept = evidence, len(evidence), chances > NEGLIGIBLE
         graph = sparse.csr_array((chances[kept], tuple(pairs[:, kept])), shape=(count, count), dtype=np.float32)
         self._graph = graph + graph.T
         self._degrees, self._best = self._graph.sum(1), self._graph.max(1).toarray().ravel()
+        self._usual = (self._best[:new].sum() + 0.6 * _PRIOR_ARTICLES) / (new + _PRIOR_ARTICLES)
         self._blends: list[np.ndarray] = []
         """Each article's vector with its neighbours' added, once and three times, in 16 bits to save memory."""
         vectors, with_itself = evidence.centred, self._graph + sparse.eye_array(count, dtype=np.float32)
@@ -49,10 +53,17 @@ class Company:
         common, degrees = (self._graph[first] * self._graph[second]).sum(1), np.sort(self._degrees[pairs], 0)
         cosines = (np.einsum("ij,ij->i", *vectors[pairs].astype(np.float32)) / _SCALE**2 for vectors in self._blends)
         links = np.log1p(common), common / (degrees[0] + 0.3), *np.log1p(degrees), *np.sort(self._best[pairs], 0)
-        return np.column_stack([own, *links, *cosines, network(0, own)])
+        return np.column_stack([own, *links, *cosines, network(0, own), np.full_like(common, self._usual)])
 
     def chances(self, pairs: np.ndarray) -> np.ndarray:
-        return np.concatenate([network(1, self.inputs(part)) for part in in_parts(pairs)])
+        return np.concatenate([self._chances(part) for part in in_parts(pairs)])
+
+    def _chances(self, pairs: np.ndarray) -> np.ndarray:
+        """Among a few articles, two can be each other's nearest by accident. If only their vectors link them, and
+        neither has other company, the vectors must be close in themselves."""
+        inputs = self.inputs(pairs)
+        by_vectors_alone = (inputs[:, 2] < _NO_WORDS) & (self._degrees[pairs].max(0) < _NO_COMPANY)
+        return network(1, inputs) * np.where(by_vectors_alone, np.interp(inputs[:, 0], _CLOSE, [0, 1]), 1)
 
 
 def network(number: int, inputs: np.ndarray) -> np.ndarray:

@@ -182,11 +182,9 @@ def shapes(feeds, outlets, seed=0):
             yield f"{name}, first days", weight, stretch(rows, length, rng)
         for _ in range(3):
             yield f"{name}, redated", weight / 2, redated(cut(stretch(rows, 700, rng), rng.choice([450, 3000])), rng)
-            yield (
-                f"{name}, alone",
-                weight / 2,
-                redated(mostly_alone(stretch(rows, 900, rng) if name != "headlines" else rows, rng), rng),
-            )
+        for length in (100, 300, 900, 900, 2000) * 2:
+            lone = mostly_alone(rows if name == "headlines" else stretch(rows, length, rng), rng)
+            yield f"{name}, alone", 1.5 * weight, rng.choice([lone, redated(lone, rng)])
         for size in (2, 4, 8, 8, 15, 30, 30, 30, 60, 150) * 4:
             near = stretch(rows, rng.choice([3, 30]) * size, rng)
             chosen = whole_stories(near, size, rng) if rng.random() < 0.6 else rng.sample(near, min(size, len(near)))

@@ -14,7 +14,7 @@ from safetensors.numpy import save
 
 import semtasks
 from semtasks.data.records import Article
-from semtasks.stories import copies, furniture, neighbours, placing, scorer, words
+from semtasks.stories import copies, neighbours, placing, reading, scorer, words
 from semtasks.stories.evidence import KINDS, Evidence
 from semtasks.stories.index import TOKENS
 from semtasks.stories.profiles import UNRELATED, Census, Profiles, origin_of, unit
@@ -38,6 +38,11 @@ class Examples(NamedTuple):
     pairs: np.ndarray
     same: np.ndarray
     weights: np.ndarray
+
+
+@functools.cache
+def _input(article):
+    return reading.of_stripped(article, TOKENS)
 
 
 @functools.cache
@@ -76,11 +81,11 @@ def examples(rows, vectors, origin, generator):
     """The likely pairs, those a few steps further, and a few at random: all chosen without a look at the labels."""
     rows = sorted(rows, key=lambda row: zlib.crc32(row.article.whole.encode()))
     articles, days = [row.article for row in rows], [row.day for row in rows]
-    embedded = np.array([vectors[furniture.opening(article)] for article in articles])
+    embedded = np.array([vectors[_input(article)] for article in articles])
     terms, languages = [*map(_terms, articles)], [article.language for article in articles]
     for at, row in enumerate(rows):
         if other := row.blended_with:
-            both = embedded[at], vectors[furniture.opening(other)]
+            both = embedded[at], vectors[_input(other)]
             embedded[at], terms[at] = _blended(both, (terms[at], _terms(other)), generator)
         if row.disguise:
             embedded[at], terms[at] = _disguised(embedded[at], terms[at], row.disguise, generator)
@@ -147,18 +152,13 @@ def fit(inputs, same, weights, noise, order):
     return save({name: values.astype(np.float32) for name, values in layers.items()})
 
 
-def embed(texts):
-    model = semtasks.load("news", precision="fastest")
-    return model.vectors([*map(Article, texts)], max_length=TOKENS)
-
-
-def main(data, embed=embed):
+def main(data, model):
     parts = {name: feeds.stripped(feeds.read(data, name, "train"), name) for name in feeds.NAMES}
     outlets = sorted({row["source"].removeprefix("www.").split(".")[0] for row in feeds.read(data, "local", "train")})
-    shapes, unrelated = list(feeds.shapes(parts, outlets)), [text.casefold() for text in UNRELATED]
-    texts = sorted({*unrelated, *(furniture.opening(row.article) for _, _, rows in shapes for row in rows)})
-    vectors = dict(zip(texts, embed(texts), strict=True))
-    origin, generator = origin_of(np.array([vectors[text] for text in unrelated])), np.random.default_rng(0)
+    shapes, unrelated = list(feeds.shapes(parts, outlets)), [*map(Article, UNRELATED)]
+    inputs = sorted({*map(_input, unrelated), *(_input(row.article) for _, _, rows in shapes for row in rows)})
+    vectors = dict(zip(inputs, reading.embed(model, inputs), strict=True))
+    origin, generator = origin_of(np.array([vectors[_input(text)] for text in unrelated])), np.random.default_rng(0)
     found = [
         (kind, share, some) for kind, share, rows in shapes if (some := examples(rows, vectors, origin, generator))
     ]
@@ -172,7 +172,7 @@ def main(data, embed=embed):
         return evidence.in_context(pairs, evidence.of_pairs(pairs))
 
     def in_company(evidence, likely, pairs, *_):
-        return scorer.Company(evidence, likely, scorer.chances(evidence, likely)).inputs(pairs)
+        return scorer.Company(evidence, likely, scorer.chances(evidence, likely), len(evidence)).inputs(pairs)
 
     for file, inputs_of, noise, order in zip(scorer.FILES, (own, in_company), (0.15, 0.07), (0.5, 0.2), strict=True):
         inputs = np.concatenate([inputs_of(*some).astype(np.float16) for *_, some in found])
@@ -183,4 +183,4 @@ def main(data, embed=embed):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=SHARED, help="holds feeds/ and stories/")
-    main(parser.parse_args().data)
+    main(parser.parse_args().data, semtasks.load("news", precision="fastest"))

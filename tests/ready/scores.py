@@ -92,9 +92,10 @@ def search(rows, model):
 
 def remembering(model):
     """Embeds each text once, however many collections it is added to."""
-    known, real = {}, model.vectors
+    by_length, real = {}, model.vectors
 
     def vectors(articles, *arguments, **options):
+        known = by_length.setdefault(options.get("max_length"), {})
         fresh = [article for article in articles if article not in known]
         known.update(zip(fresh, real(fresh, *arguments, **options), strict=True))
         return np.array([known[article] for article in articles])

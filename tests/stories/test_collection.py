@@ -137,6 +137,7 @@ def test_stories_keep_their_ids_from_day_to_day_and_say_what_is_new(news):
     ] not in new.index
     assert (added.new_stories, added.grown_stories) == ((new.status == "new").sum(), (new.status == "grew").sum())
     assert set(collection.stories(since="2025-06-04").story) == set(new.index)
+    assert collection.stories()["size"].tolist().count(1) == 7
     at_once = Collection(model=news)
     at_once.add(DAYS)
     assert len(set(zip(found.values(), story_of(at_once).values(), strict=True))) == len(set(found.values()))
