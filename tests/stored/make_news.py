@@ -10,7 +10,7 @@ from semtasks.stories.index import FORMAT_VERSION
 from tests.helpers import rows_of
 
 if __name__ == "__main__":
-    folder = Path(__file__).parent / f"index-{FORMAT_VERSION}-{ready.NAMES['news']}"
+    folder = Path(__file__).parent / f"index-{FORMAT_VERSION}-{ready.STORIES.name}"
     folder.mkdir()
     write_rows(folder / "articles.jsonl", (), rows_of(SAMPLES / "articles.jsonl")[:10])
     index = semtasks.embed(folder / "articles.jsonl", out=folder / "index", precision="fp32")
