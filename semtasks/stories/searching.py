@@ -76,7 +76,7 @@ class Searcher:
         evidence, pairs = Evidence(profiles, self._census), np.stack([np.zeros_like(near), np.arange(len(near)) + 1])
         found = evidence.of_pairs(pairs)
         others = np.ones(len(near), bool)  # a copy of the query is its story, and is not one of its neighbours
-        for at in np.flatnonzero(found[:, 2] > _MAY_BE_A_COPY):
+        for at in np.flatnonzero(found[:, 2] > _MAY_BE_A_COPY).tolist():
             others[at] = not copies.is_reprint(profiles.terms_of(0), profiles.terms_of(at + 1))
         evidence.meet(pairs[:, others], found[others])
         chances, cosines = scorer.chances(evidence, pairs, found), profiles.vectors[1:] @ query.vectors[0]
