@@ -141,12 +141,8 @@ class Collection:
                 is_since = tables.from_date_on(cast(Day, before), "`before`")
                 positions = [position for position, date in dated if not is_since(date)]
             else:
-                positions = [
-                    *{
-                        corrections.position_of(index, name)
-                        for name in (ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids])
-                    }
-                ]
+                names = ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
+                positions = list({corrections.position_of(index, name) for name in names})
             corrections.remove(index, positions)
         index.shrink()
         return len(positions)
