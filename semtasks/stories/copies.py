@@ -85,12 +85,11 @@ def is_reprint(one: np.ndarray, other: np.ndarray) -> bool:
 
 def _can_be_credit(terms: np.ndarray, own: list[bool], length: int) -> bool:
     """Whether a text's first words can be a byline, and not its subject: they don't recur, and other facts follow."""
-    rest = terms[length:]
-    others = (rest["rarity"] >= words.NAME) | (rest["id"] & words.NUMBER > 0)
+    others = words.are_facts(terms[length:], words.NAME)
     return others.sum() >= _OTHER_FACTS and not (terms["count"][:length][own[:length]] > 1).any()
 
 
 def _own_facts(terms: np.ndarray, others: np.ndarray) -> list[bool]:
     known = set(others["id"].tolist())
-    could_be = (terms["rarity"] >= words.TELLING) | (terms["id"] & words.NUMBER > 0)
+    could_be = words.are_facts(terms, words.TELLING)
     return [could and word not in known for word, could in zip(terms["id"].tolist(), could_be.tolist(), strict=True)]

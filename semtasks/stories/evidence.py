@@ -24,7 +24,7 @@ _RANKS = [0, 2, NEAR - 1]
 
 def weights(terms: np.ndarray, census: Census) -> np.ndarray:
     """[terms, KINDS]. Two holders of a word are not counted, as they may be the very pair."""
-    rarity, is_number = terms["rarity"], terms["id"] & words.NUMBER == words.NUMBER
+    rarity, is_number = terms["rarity"], words.are_numbers(terms)
     usual = (_WORDS_OF_AN_ARTICLE * 10 ** (-np.arange(256, dtype=np.float32) / 10)).clip(max=0.9)[rarity]
     others = (census.holders[terms["id"] % BUCKETS] - 2).clip(min=0).astype(np.float32) * (trust := census.trust)
     idf = -np.log((others + _PRIOR_ARTICLES * usual) / (census.articles * trust + _PRIOR_ARTICLES) + 1e-4).clip(max=0)

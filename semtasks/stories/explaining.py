@@ -97,6 +97,6 @@ def explain(index: Index, first: int, second: int) -> tuple[Explanation, list[Ar
 def _telling(article: Article, terms: np.ndarray, census: Census) -> dict[int, str]:
     """The stored terms as they are written, by their weight with the scorer."""
     written = {words.id_of(word): word for word in reversed(words.split(f"{article.text} {article.title}"))}
-    terms = terms[(terms["rarity"] >= words.TELLING) | (terms["id"] & words.NUMBER > 0)]
+    terms = terms[words.are_facts(terms, words.TELLING)]
     order = np.argsort(-weights(terms, census)[:, : KINDS.index("common")].sum(1, int), kind="stable")
     return {key: written[key] for key in terms["id"][order].tolist() if key in written}

@@ -109,4 +109,4 @@ def _is_edit(old: Entry, new: Entry, known_furniture: Set[int]) -> bool:
 
 def _count(terms: np.ndarray, rarity: int) -> int:
     """Of the words this rare. Numbers are left out, as they are what edits change."""
-    return int(((terms["rarity"] >= rarity) & (terms["id"] & words.NUMBER == 0)).sum())
+    return int(((terms["rarity"] >= rarity) & ~words.are_numbers(terms)).sum())

@@ -69,6 +69,15 @@ def terms(title: str, text: str, language: str) -> np.ndarray:
     return found
 
 
+def are_numbers(terms: np.ndarray) -> np.ndarray:
+    return terms["id"] & NUMBER > 0
+
+
+def are_facts(terms: np.ndarray, rarity: int) -> np.ndarray:
+    """Which terms are numbers, or words at least this rare."""
+    return (terms["rarity"] >= rarity) | are_numbers(terms)
+
+
 def rarities(words: np.ndarray, language: str) -> np.ndarray:
     tables = _common_words()
     language = language if f"{language}.ids" in tables else "en"  # whose list at least has the small numbers
