@@ -13,10 +13,10 @@ from semtasks.data.records.reading import DataFile
 from semtasks.data.samples import SAMPLES
 from semtasks.data.writing import write_rows
 from semtasks.encoders.processes import joined
-from semtasks.errors import SemtasksError
+from semtasks.errors import InputError, SemtasksError
 from semtasks.evaluation.predictions import PredictionsFile
 from semtasks.experiments.jobs import digest
-from semtasks.experiments.plan import Plan, Profile, Translation
+from semtasks.experiments.plan import Part, Plan, Profile, Translation
 
 
 @dataclass(frozen=True)
@@ -44,14 +44,15 @@ class Datasets:
         self.used: dict[str, Dataset] = {}
         self._fetch_failures: dict[str, SemtasksError] = {}
 
-    def __getitem__(self, name: str) -> Dataset:
-        if name not in self.used:
-            self.used[name] = self._prepare(name)
-        return self.used[name]
+    def file(self, name: str, part: Part | None = None) -> Path:
+        called = f"{name}, {'for' if part.rest else 'after'} the warm start" if part else name
+        if called not in self.used:
+            self.used[called] = self._prepare(name, part)
+        return self.used[called].path
 
-    def backtranslated(self, name: str, *, pretend: bool = False) -> Path:
+    def backtranslated(self, name: str, part: Part | None = None, *, pretend: bool = False) -> Path:
         """With `pretend`, the originals stand in for translations that are not yet made."""
-        source, chosen = self[name].path, self._profile.translation
+        source, chosen = self.file(name, part), self._profile.translation
         if chosen.official_data_only and name in self._supplied:
             chosen = Translation(via=chosen.via)
         path = source.with_name(f"{source.stem}-{chosen.via}-{digest(chosen.backend, chosen.model)}.jsonl")
@@ -74,12 +75,13 @@ class Datasets:
         else:
             augment_backtranslate(source, out=out, device=self._device, **chosen.model_dump())
 
-    def _prepare(self, name: str) -> Dataset:
+    def _prepare(self, name: str, part: Part | None) -> Dataset:
         records, origin = self._read(name)
         available = len(records)
         most = self._profile.rows.get(name, self._profile.rows.get(name.split("-")[1], available))
-        if most < available:
-            records = [records[at] for at in sorted(random.Random(0).sample(range(available), most))]
+        records = _drawn(records, Part(most))
+        if part and not (records := _drawn(records, part)):
+            raise InputError(f"the warm start needs more than {part.drawn:,} rows of {name}, its `rows_after`")
         path = self._out / f"{name}-{fingerprint(records)[:12]}.jsonl"
         write_rows(path, (), map(_row, records))
         _wait_for_writer()
@@ -120,6 +122,11 @@ class Datasets:
         if not path.is_file():
             raise self._fetch_failures[collection]
         return path
+
+
+def _drawn(records: list[Record], part: Part) -> list[Record]:
+    chosen = set(random.Random(0).sample(range(len(records)), min(part.drawn, len(records))))
+    return [record for at, record in enumerate(records) if (at in chosen) != part.rest]
 
 
 def _wait_for_writer() -> None:

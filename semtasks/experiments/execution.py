@@ -30,7 +30,8 @@ def execute(tables: Sequence[Table], order: Sequence[Cell], setup: Setup, folder
     failures: dict[Job, str] = {}
     for job, failure in workers.carry_out(work, setup, folder / "logs"):
         pending.remove(job)
-        failures[job] = failure
+        cause = job.start and failures.get(job.start)
+        failures[job] = f"its warm start failed: {cause}" if cause else failure
         _score_ended(tables, pending, failures, setup)
     for table in tables:
         if table.compares:

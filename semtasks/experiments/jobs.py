@@ -40,6 +40,8 @@ class Job:
     label: str = field(compare=False)
     settings: TaskSettings = field(compare=False)
     sources: Sources = field(compare=False)
+    start: "Job | None" = field(default=None, compare=False)
+    """The run that it goes on from, in place of the model that `settings` names."""
 
     @property
     def folder(self) -> RunFolder:
@@ -58,7 +60,7 @@ class Job:
     def carry_out(self, data: Sequence[Path], setup: Setup) -> None:
         """Train or resume, and predict each of `data`."""
         if not self.trained:
-            choices = Choices(self.settings.task, self.settings.model_dump())
+            choices = Choices(self.settings.task, _going_on(self.settings, self.start).model_dump())
             run(choices, self.sources, self.path, True, False, setup.device, setup.precision, setup.options)
         for file in data:
             if not (out := self.predictions(file)).is_file():
@@ -80,12 +82,13 @@ class Jobs:
                 if record.status == "finished" or key not in self._stored:
                     self._stored[key] = file.parent, settings
 
-    def job(self, name: str, label: str, settings: TaskSettings, sources: Sources) -> Job:
+    def job(self, name: str, label: str, settings: TaskSettings, sources: Sources, start: Job | None = None) -> Job:
         """`name` begins the folder's name, if the run is new."""
-        key = _key(settings, self._read(settings, sources)[1])
+        key = _key(_going_on(settings, start), self._read(settings, sources)[1])
         new = self._folder / f"{re.sub('[^A-Za-z0-9_.=-]+', '_', name)[-120:].lstrip('.-')}-{key}"
-        path, settings = self._stored.get(key, (new, settings))
-        return replace(self._made.setdefault(key, Job(path, label, settings, sources)), label=label)
+        path, stored = self._stored.get(key, (new, settings))
+        job = Job(path, label, stored.model_copy(update={"model": settings.model}), sources, start)
+        return replace(self._made.setdefault(key, job), label=label)
 
     def corpus(self, job: Job) -> Corpus:
         return self._read(job.settings, job.sources)[0]
@@ -97,6 +100,10 @@ class Jobs:
             corpus = read_corpus(settings, sources)
             self._corpora[key] = corpus, corpus.used()
         return self._corpora[key]
+
+
+def _going_on(settings: TaskSettings, start: Job | None) -> TaskSettings:
+    return settings.model_copy(update={"model": str(start.path.resolve())}) if start else settings
 
 
 def _key(settings: TaskSettings, data: Mapping[str, DataUsed]) -> str:

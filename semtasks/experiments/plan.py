@@ -1,9 +1,9 @@
 """The plan and the profiles, read from TOML, and the runs that they come to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
 
@@ -83,6 +83,9 @@ class Plan(_Strict):
         """A table of the same name is replaced."""
         return self.model_copy(update={"tables": list({t.name: t for t in (*self.tables, *tables)}.values())})
 
+    def data_for(self, task: Task) -> tuple[str, ...]:
+        return tuple(name for name in self.data if name.startswith("news") == (task == "sim"))
+
     def select(self, only: Sequence[str], source: str = "`only`") -> list[Row]:
         """In the order asked for. Each is a task, a table, or TABLE:ROW."""
         found: dict[tuple[str, str], Row] = {}
@@ -106,12 +109,22 @@ class Translation(_Strict):
     """Whether a file that the user supplies is translated on this machine instead."""
 
 
+class WarmStart(_Strict):
+    """One run that all rows of a recipe go on from."""
+
+    train: str
+    rows_after: PositiveInt
+    """How many rows of its training set each of them gets. The warm start has the others, so none is seen by both."""
+    settings: dict[str, object] = {}
+
+
 class Profile(_Strict):
     name: str
     description: str
     stand_ins: bool = False
     rows: dict[str, PositiveInt] = {}
     settings: dict[str, dict[str, object]] = {}
+    warm_start: dict[str, WarmStart] = {}
     translation: Translation = Translation()
     tables: list[TableSpec] = []
     default: list[str] = []
@@ -132,12 +145,16 @@ class Profile(_Strict):
         }
         for key in profile.rows:
             check_choice(f"{path}: in [rows],", key, ("train", "dev", "trial", "test", *plan.data))
-        for key, flags in profile.settings.items():
-            check_choice(f"{path}: in [settings],", key, tuple(recipes))
-            try:
-                resolve(recipes[key][0], load_recipe(*recipes[key]), flags)
-            except InputError as error:
-                raise InputError(f"{path}: in [settings.{key}], {error}") from None
+        starts = {key: start.settings for key, start in profile.warm_start.items()}
+        for section, changes in (("settings", profile.settings), ("warm_start", starts)):
+            for key, flags in changes.items():
+                check_choice(f"{path}: in [{section}],", key, tuple(recipes))
+                try:
+                    resolve(recipes[key][0], load_recipe(*recipes[key]), flags)
+                except InputError as error:
+                    raise InputError(f"{path}: in [{section}.{key}], {error}") from None
+        for key, start in profile.warm_start.items():
+            check_choice(f"{path}: in [warm_start.{key}], the data set", start.train, plan.data_for(recipes[key][0]))
         try:
             plan.select(profile.default, "in default,")
             for table in profile.tables:
@@ -147,16 +164,22 @@ class Profile(_Strict):
         return profile
 
     def _check(self, table: TableSpec, plan: Plan) -> None:
-        names = tuple(name for name in plan.data if name.startswith("news") == (table.task == "sim"))
         for row in table.rows:
             try:
                 (run,) = run_specs(table, row, self, 1)
                 for name in (run.train, *table.columns.values(), *filter(None, [run.dev])):
-                    check_choice("the data set", name, names)
+                    check_choice("the data set", name, plan.data_for(table.task))
                 if row.epoch and row.epoch > run.settings.epochs:
                     raise InputError(f"it has no epoch {row.epoch}")
             except InputError as error:
                 raise InputError(f"in the table {table.name}, row {quote(row.label)}: {error}") from None
+
+
+class Part(NamedTuple):
+    """A seeded draw of a data set's rows, or the rest of them."""
+
+    drawn: int
+    rest: bool = False
 
 
 @dataclass(frozen=True)
@@ -165,30 +188,34 @@ class RunSpec:
 
     settings: TaskSettings
     train: str
-    dev: str | None
-    also: tuple[str, ...]
-    backtranslate: bool
+    dev: str | None = None
+    also: tuple[str, ...] = ()
+    backtranslate: bool = False
+    part: Part | None = None
+    start: "RunSpec | None" = None
 
     def __str__(self) -> str:
         s = self.settings
         usual = resolve(s.task, load_recipe(s.task, "paper"), {"head": s.head}).model_dump()
         always = ("head", "epochs", "max_length", "batch_size", "lr")
         shown = [f"{k}={v}" for k, v in s.model_dump().items() if k != "model" and (k in always or v != usual[k])]
-        return f"{s.model} on {self.train}{' with back-translation' * self.backtranslate}: {', '.join(shown)}"
+        model = f"{s.model}{' from the warm start' if self.start else ', the warm start,' * bool(self.part)}"
+        return f"{model} on {self.train}{' with back-translation' * self.backtranslate}: {', '.join(shown)}"
 
 
 def run_specs(table: TableSpec, row: RowSpec, profile: Profile, seeds: int) -> list[RunSpec]:
-    """A row's own settings beat the profile's, which beat the recipe's."""
-    flags = profile.settings.get(f"{table.task}-{row.recipe}", {}) | row.settings
-    settings = resolve(table.task, load_recipe(table.task, row.recipe), flags)
-    also = tuple(table.columns.values()) if row.epoch else ()
-    return [
-        RunSpec(
-            settings.model_copy(update={"seed": settings.seed + offset}),
-            row.train or table.train,
-            row.dev or table.dev,
-            also,
-            row.backtranslate,
-        )
-        for offset in range(seeds)
-    ]
+    """A row's own settings beat the profile's, which beat the recipe's. Each seed has a warm start of its own."""
+    key, recipe = f"{table.task}-{row.recipe}", load_recipe(table.task, row.recipe)
+    common, warm = profile.settings.get(key, {}), profile.warm_start.get(key)
+    first = resolve(table.task, recipe, common | row.settings)
+    also, runs = tuple(table.columns.values()) if row.epoch else (), []
+    for seed in range(first.seed, first.seed + seeds):
+        settings = first.model_copy(update={"seed": seed})
+        run = RunSpec(settings, row.train or table.train, row.dev or table.dev, also, row.backtranslate)
+        if warm:
+            same = {"head": first.head, "model": first.model, "seed": seed}
+            settings = resolve(table.task, recipe, common | warm.settings | same)
+            start = RunSpec(settings, warm.train, part=Part(warm.rows_after, rest=True))
+            run = replace(run, part=Part(warm.rows_after), start=start)
+        runs.append(run)
+    return runs

@@ -7,7 +7,7 @@ from semtasks import console
 from semtasks.data.options import PathName
 from semtasks.data.writing import check_creatable
 from semtasks.errors import InputError, SemtasksError, first_line
-from semtasks.experiments import execution, forecast, scoring
+from semtasks.experiments import execution, forecast, scoring, workers
 from semtasks.experiments.datasets import Datasets
 from semtasks.experiments.jobs import Job, Jobs, Setup
 from semtasks.experiments.plan import Plan, Profile, RowSpec, RunSpec, TableSpec, run_specs
@@ -43,7 +43,8 @@ def reproduce(
         users: dict[RunSpec, dict[str, None]] = {}
         for spec, row in asked:
             for run in run_specs(spec, row, chosen, seeds):
-                users.setdefault(run, {})[spec.name] = None
+                for needed in filter(None, (run.start, run)):
+                    users.setdefault(needed, {})[spec.name] = None
         return Results(folder, forecast.numbered([f"{run} [{', '.join(by)}]" for run, by in users.items()]), 0)
 
     where, planner = execution.device_name(setup), _Planner(chosen, datasets, folder, seeds, estimate)
@@ -57,7 +58,7 @@ def reproduce(
 
     from semtasks.experiments import rendering
 
-    made = dict.fromkeys(job.label for cell in cells if cell.scores for job in cell.jobs)
+    made = dict.fromkeys(job.label for job in workers.work_of([cell for cell in cells if cell.scores]))
     statement = [
         f"Profile {chosen.name}: {chosen.description}. Ours is {rendering.spread_words(seeds)}, on {where}."
         + " Some data is not the paper's, so the figures are not the same measurement." * bool(data),
@@ -104,7 +105,7 @@ class _Planner:
                 cell.reason = f'not asked for; `only="{table.name}"` runs every row'
                 continue
             try:
-                cell.gold, cell.epoch = self._datasets[data].path, row.epoch
+                cell.gold, cell.epoch = self._datasets.file(data), row.epoch
                 cell.seeds = [[self._job(run)] for run in runs]
             except (SemtasksError, OSError) as error:
                 cell.reason = first_line(error)
@@ -113,15 +114,18 @@ class _Planner:
 
     def _job(self, spec: RunSpec) -> Job:
         datasets, settings = self._datasets, spec.settings
-        train, also = [datasets[spec.train].path], [datasets[name].path for name in spec.also]
-        dev = datasets[spec.dev].path if spec.dev else None
+        train, also = [datasets.file(spec.train, spec.part)], [datasets.file(name) for name in spec.also]
+        dev = datasets.file(spec.dev) if spec.dev else None
         if spec.backtranslate:
-            train.append(datasets.backtranslated(spec.train, pretend=self._estimate))
+            train.append(datasets.backtranslated(spec.train, spec.part, pretend=self._estimate))
         name = f"{settings.task}-{Path(settings.model).name}"
         if self._profile.stand_ins:
             from semtasks.experiments.stand_ins import stand_in_for
 
+            models = self._folder.resolve() / "models"
             fields = [field for field in ("model", "rerank_model") if hasattr(settings, field)]
-            tiny = {field: stand_in_for(getattr(settings, field), self._folder / "models") for field in fields}
+            tiny = {field: stand_in_for(getattr(settings, field), models) for field in fields}
             settings = settings.model_copy(update=tiny)
-        return self._jobs.job(name, str(spec), settings, Sources(train, dev, also))
+        return self._jobs.job(
+            name, str(spec), settings, Sources(train, dev, also), spec.start and self._job(spec.start)
+        )

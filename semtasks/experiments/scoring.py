@@ -15,6 +15,7 @@ from semtasks.evaluation import bootstrap, held_out, metrics
 from semtasks.evaluation.held_out import Scored
 from semtasks.evaluation.metrics import Interval
 from semtasks.evaluation.predictions import Prediction, PredictionsFile
+from semtasks.experiments import workers
 from semtasks.experiments.jobs import Job, Jobs
 from semtasks.experiments.tables import Cell, Table, best
 
@@ -22,7 +23,7 @@ from semtasks.experiments.tables import Cell, Table, best
 def leave_out_trained(cells: Sequence[Cell], jobs: Jobs) -> int:
     """Make `cells` leave out each row that any of their runs will have trained on. Returns how many rows remain."""
     gold = _gold(cells[0].gold) if cells[0].gold else []
-    corpora = [jobs.corpus(job) for cell in cells for job in cell.jobs]
+    corpora = [jobs.corpus(job) for job in workers.work_of(cells)]
     trained = frozenset(
         held_out.text_hash(record)
         for corpus in corpora

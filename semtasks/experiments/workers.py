@@ -20,7 +20,8 @@ _POLL_S = 0.2
 
 
 def work_of(cells: Sequence[Cell]) -> Work:
-    work: dict[Job, list[Path]] = {}
+    """Warm starts come first."""
+    work: dict[Job, list[Path]] = {job.start: [] for cell in cells for job in cell.jobs if job.start}
     for cell in cells:
         for job in cell.jobs:
             work[job] = list(dict.fromkeys([*work.get(job, []), *cell.to_predict]))
@@ -67,7 +68,7 @@ def _side_by_side(work: Work, setup: Setup, free: list[str], logs: Path) -> Iter
     running: dict[Job, tuple[subprocess.Popen[bytes], str, Path]] = {}
     try:
         while waiting or running:
-            while waiting and free:
+            while waiting and free and waiting[0][1].start not in running:
                 (number, job), gpu = waiting.pop(0), free.pop(0)
                 log = logs / f"{job.path.name}.log"
                 console.note(f"Run {number} of {len(work)}, on GPU {gpu}: {job.label}. Its log is {log}")

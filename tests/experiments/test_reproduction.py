@@ -3,13 +3,16 @@ import shutil
 import subprocess
 
 import pytest
+import torch
 from helpers import PAIRS, PAIRS_DEV, QUESTIONS, QUESTIONS_DEV, read, rows_of, save, serve
+from safetensors.torch import load_file
 
 import semtasks
 from semtasks import InputError, SemtasksError
 from semtasks.data import fetching
 from semtasks.experiments.datasets import Datasets
 from semtasks.experiments.plan import Plan, Profile
+from semtasks.run.folder import RunFolder
 
 
 def test_the_smoke_profile_fills_every_cell_and_trains_nothing_twice(cli, tmp_path):
@@ -76,6 +79,43 @@ def test_a_profile_adds_a_table_and_chooses_the_rows_to_run(tmp_path):
     assert estimate.count("finished") == 2 and "1 run(s) will take" in estimate
 
 
+WARM = (
+    'description = "a test"\nstand_ins = true\n[settings.mc-paper]\nmax_length = 96\nepochs = 2\n'
+    "[warm_start.mc-paper]\ntrain = 'task1-train'\nrows_after = 10\nsettings = { epochs = 1, lr = 0.01 }\n"
+    "[[tables]]\nname = 'mine'\ntask = 'mc'\ntrain = 'task1-train'\ncolumns = { Dev = 'task1-dev' }\nrows = [\n"
+    "{ label = 'plain', settings = { markers = 'none', lr = 1e-12 } },\n"
+    "{ label = 'translated', settings = { epochs = 1 }, backtranslate = true }]"
+)
+
+
+def test_rows_go_on_from_one_warm_start_with_questions_that_it_has_not_seen(tmp_path, monkeypatch):
+    (tmp_path / "p.toml").write_text(WARM)
+    dev = save(tmp_path / "dev.jsonl", rows_of(QUESTIONS_DEV) + rows_of(QUESTIONS))
+    how = {"profile": tmp_path / "p.toml", "only": "mine", "data": {"task1-dev": dev}}
+    listed = semtasks.reproduce(dry_run=True, out=tmp_path, **how).text.splitlines()
+    assert [("the warm start," in line, "from the warm" in line) for line in listed] == [(1, 0), (0, 1), (0, 1)]
+    assert "3 run(s) will take" in semtasks.reproduce(estimate=True, out=tmp_path, **how).text
+    assert semtasks.reproduce(out=tmp_path, **how).not_run == 0
+    cells = rows_of(tmp_path / "p/tables.csv")
+    plain, translated = (RunFolder(tmp_path / "p" / cell["run"]) for cell in cells)
+    start = RunFolder(plain.record().settings.model)
+    assert translated.record().settings.model == str(start.path) and start.record().settings.markers == "<e> </e>"
+    before, after = (load_file(run.model / "model.safetensors") for run in (start, plain))
+    torch.testing.assert_close(after, before)  # at its rate, the row has hardly moved
+    assert len(rows_of(plain.losses)) == 2 and translated.record().data["train"].rows == 2 * 7
+    first, second = ({q.question for q in read(run.record().data["train"].files[0])} for run in (start, plain))
+    assert (len(first), len(second), first & second) == (len(rows_of(QUESTIONS)) - 10, 10, set())
+    assert int(cells[0]["left_out"]) == start.record().data["train"].rows + 7
+    monkeypatch.chdir(tmp_path)
+    assert semtasks.reproduce(estimate=True, out=".", **how).text.count("finished") == 3
+
+
+def test_a_failed_warm_start_is_named_as_the_cause(tmp_path):
+    (tmp_path / "p.toml").write_text(WARM.replace("lr = 0.01", "max_length = 9999"))
+    results = semtasks.reproduce(profile=tmp_path / "p.toml", only="mine", out=tmp_path)
+    assert results.not_run == 2 and "its warm start failed" in results.text and "is beyond" in results.text
+
+
 def test_the_first_papers_grid_is_a_plan_that_runs_only_on_request():
     def listed(only):
         return semtasks.reproduce(profile="paper", only=only, dry_run=True).text.splitlines()
@@ -93,6 +133,8 @@ def test_the_first_papers_grid_is_a_plan_that_runs_only_on_request():
         (OWN_TABLE, "needs a grid or rows"),
         ("[settings.mc_paper]\nepochs = 1", "'mc_paper' is not one of mc-paper, mc-fast"),
         ("[settings.sim-fast]\nepoch = 1", r"in \[settings.sim-fast\], there is no setting 'epoch'"),
+        ("[warm_start.mc-paper]\ntrain = 'news-train'\nrows_after = 1", "'news-train' is not one of task1-train"),
+        ("[warm_start.mc]\ntrain = 'task1-train'\nrows_after = 1", "'mc' is not one of mc-paper"),
         ("[rows]\ntrian = 10", "'trian' is not one of train"),
         ("[rows]\ntrain = 0", "rows.train"),
         ("[translation]\nbackent = 'local'", "translation.backent"),
@@ -119,8 +161,8 @@ def test_official_files_are_joined(tmp_path):
         [{"pair_id": p["pair_id"], "text1": "", "text2": "b"} for p in pairs * 2],
     )
     datasets = Datasets(Plan.load(), Profile.load("paper"), {}, tmp_path, tmp_path / "out")
-    assert [q.label for q in read(datasets["task1-test"].path)] == [2, 4]
-    assert [(p.texts, p.label) for p in read(datasets["news-test"].path)] == [(("", "b"), 2)] * 2
+    assert [q.label for q in read(datasets.file("task1-test"))] == [2, 4]
+    assert [(p.texts, p.label) for p in read(datasets.file("news-test"))] == [(("", "b"), 2)] * 2
 
 
 @pytest.mark.parametrize(
