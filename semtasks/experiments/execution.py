@@ -34,8 +34,7 @@ def execute(tables: Sequence[Table], order: Sequence[Cell], setup: Setup, folder
         failures[job] = f"its warm start failed: {cause}" if cause else failure
         _score_ended(tables, pending, failures, setup)
     for table in tables:
-        if table.compares:
-            scoring.compare_with_best(table)
+        scoring.compare(table)
     return sum(bool(cell.reason) for cell in order)
 
 

@@ -37,6 +37,8 @@ class RowSpec(_Strict):
     backtranslate: bool = False
     epoch: PositiveInt | None = None
     """Report the score after this epoch, not that of the kept model."""
+    control: str | None = None
+    """The label of the row that it is compared with."""
 
 
 class TableSpec(_Strict):
@@ -65,6 +67,9 @@ class TableSpec(_Strict):
             raise ValueError("a table needs a grid or rows, each with a label of its own")
         if any(len(row.paper) not in (0, len(self.columns)) for row in self.rows):
             raise ValueError("`paper` needs one figure for each column")
+        comparable = {row.label for row in self.rows if not row.epoch and not self.grid}
+        if any(row.control and not {row.label, row.control} <= comparable for row in self.rows):
+            raise ValueError("`control` needs the label of a row, neither row with an `epoch`, and no grid")
         return self
 
 

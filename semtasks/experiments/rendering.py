@@ -34,15 +34,15 @@ def _figure(cell: Cell, digits: int) -> str:
 
 def _entries(table: Table, cell: Cell) -> dict[str, str]:
     """What a cell shows, under each of its headings."""
-    digits = 2 if table.percent else 4 if table.compares else 3
+    digits = 2 if table.percent else 4 if table.grid else 3
     entries = {cell.column: _figure(cell, digits)}
     if any(other.paper is not None for other in table.cells):
         paper = "" if cell.paper is None else f"{cell.paper:.{digits}f}"
         entries = {f"{cell.column}, ours": entries[cell.column], f"{cell.column}, paper": paper}
-    if table.compares:
+    if table.compared_with:
         which = f"{cell.column}: " * (len(table.columns) > 1)
         gap = show(cell.difference.value, cell.difference.ci95, digits) if cell.difference else ""
-        entries |= {f"{which}Difference from the best": gap, f"{which}Verdict": cell.verdict}
+        entries |= {f"{which}Difference from {table.compared_with}": gap, f"{which}Verdict": cell.verdict}
     return entries
 
 
@@ -121,7 +121,7 @@ def _csv_row(table: Table, cell: Cell, folder: Path, headline: str) -> dict[str,
 
 def _draw(table: Table, panel: SubFigure) -> None:
     cells, places = table.cells, np.arange(len(table.cells))
-    axes, *beside = panel.subplots(1, 1 + table.compares, sharey=True, squeeze=False)[0]
+    axes, *beside = panel.subplots(1, 1 + bool(table.compared_with), sharey=True, squeeze=False)[0]
     panel.suptitle(table.title, fontsize=10)
     values, errors = whiskers([(cell.mean, cell.interval) for cell in cells])
     axes.errorbar(values, places, xerr=errors, fmt="o", color=BLUE, elinewidth=1, label="ours")
@@ -136,7 +136,7 @@ def _draw(table: Table, panel: SubFigure) -> None:
         )
         gaps.errorbar(values, places, xerr=errors, fmt="o", color=BLUE, elinewidth=1)
         gaps.axvline(0, color=GREY, linestyle="--")
-        gaps.set_xlabel("Difference from the best, 95% interval")
+        gaps.set_xlabel(f"Difference from {table.compared_with}, 95% interval")
         axes.set_xlabel("Accuracy" if table.task == "mc" else "Pearson")
     for each in (axes, *beside):
         each.grid(alpha=0.25)

@@ -88,7 +88,7 @@ class _Planner:
         table = Table(
             spec.name, spec.title or spec.name, spec.note, spec.task, rows, bool(spec.grid), spec.task == "mc"
         )
-        for together in table.columns if table.compares else [[cell] for cell in table.cells]:
+        for together in table.columns if table.compared_with else [[cell] for cell in table.cells]:
             cells = [cell for cell in together if cell.seeds]
             if cells and not scoring.leave_out_trained(cells, self._jobs):
                 for cell in cells:
@@ -100,6 +100,7 @@ class _Planner:
         model = "tiny stand-in" if self._profile.stand_ins else Path(runs[0].settings.model).name
         for at, (column, data) in enumerate(table.columns.items()):
             cell = Cell(row.label, column, model, runs[0].train, data, row.paper[at] if row.paper else None)
+            cell.control = row.control
             cells.append(cell)
             if not asked_for:
                 cell.reason = f'not asked for; `only="{table.name}"` runs every row'

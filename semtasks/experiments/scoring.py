@@ -53,19 +53,23 @@ def score(cell: Cell, table: Table) -> None:
     cell.counts = replace(cell.counts, filled=len(filled), filled_with=filled[0].value if filled else None)
 
 
-def compare_with_best(table: Table) -> None:
-    """A row is worse only if every seed agrees, and p is below 0.05 after Bonferroni's correction."""
+def compare(table: Table) -> None:
+    """A difference is real only if every seed agrees, and p is below 0.05 after Bonferroni's correction."""
+    unit = _unit(table)
     for column in table.columns:
-        cells = [cell for cell in column if cell.scores and not cell.epoch]
-        if not (top := best(cells)):
-            continue
-        top.verdict, (truth, theirs) = "best", _by_seed(top, table.task)
-        for cell in cells:
-            if cell is not top:
-                value, interval, p = bootstrap.paired(table.task, truth, _by_seed(cell, table.task)[1], theirs)
-                cell.difference = bootstrap.Difference(value * _unit(table), _scaled(interval, _unit(table)), p)
-                always = all(mine < other for mine, other in zip(cell.scores, top.scores, strict=True))
-                cell.verdict = "worse" if always and p * (len(cells) - 1) < 0.05 else "within noise"
+        cells = {cell.row: cell for cell in column if cell.scores and not cell.epoch}
+        if table.grid and (top := best(list(cells.values()))):
+            top.verdict, pairs = "best", [(cell, top) for cell in cells.values() if cell is not top]
+        else:
+            pairs = [(cell, cells[cell.control]) for cell in cells.values() if cell.control in cells]
+        for cell, other in pairs:
+            truth, theirs = _by_seed(other, table.task)
+            value, interval, p = bootstrap.paired(table.task, truth, _by_seed(cell, table.task)[1], theirs)
+            cell.difference = bootstrap.Difference(value * unit, _scaled(interval, unit), p)
+            if (np.subtract(cell.scores, other.scores) * value > 0).all() and p * len(pairs) < 0.05:
+                cell.verdict = "better" if value > 0 else "worse"
+            else:
+                cell.verdict = "within noise" if table.grid else "undecided"
 
 
 def _gold(path: Path) -> list[Record]:

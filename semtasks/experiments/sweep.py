@@ -79,7 +79,7 @@ def sweep(
         if dry_run:
             return Results(folder, forecast.numbered([job.label for cell in cells for job in cell.jobs]), 0)
         title = f"{cells[0].column} on {cells[0].data}"
-        table = Table("sweep", title, _NOTE, planner.task, [[cell] for cell in cells], compares=True)
+        table = Table("sweep", title, _NOTE, planner.task, [[cell] for cell in cells], grid=True)
         not_run = execution.execute([table], cells, setup, folder)
 
     from semtasks.experiments import rendering

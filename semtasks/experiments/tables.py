@@ -27,6 +27,8 @@ class Cell:
     """None for the rows that the runs held out."""
     epoch: int | None = None
     """Report the score after this epoch, not that of the kept model."""
+    control: str | None = None
+    """The row that it is compared with."""
     left_out: frozenset[str] = frozenset()
     """The text hashes of the rows that its runs, or those that it is compared with, have trained on."""
 
@@ -37,7 +39,7 @@ class Cell:
     reason: str = ""
     """Why the cell has no figure."""
     difference: Difference | None = None
-    """From the best cell of its column, in a table that compares its rows."""
+    """From its control, or in a grid from the best cell of its column."""
     verdict: str = ""
 
     @property
@@ -71,13 +73,18 @@ class Table:
     note: str
     task: Task
     rows: list[list[Cell]]
-    compares: bool = False
+    grid: bool = False
     percent: bool = False
     """Whether accuracy is in percent, as in the first paper."""
 
     @property
     def cells(self) -> list[Cell]:
         return [cell for row in self.rows for cell in row]
+
+    @property
+    def compared_with(self) -> str:
+        """Nothing, if its rows are not compared."""
+        return "the best" if self.grid else "its control" * any(cell.control for cell in self.cells)
 
     @property
     def columns(self) -> list[Sequence[Cell]]:

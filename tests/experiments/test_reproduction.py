@@ -6,13 +6,18 @@ import pytest
 import torch
 from helpers import PAIRS, PAIRS_DEV, QUESTIONS, QUESTIONS_DEV, read, rows_of, save, serve
 from safetensors.torch import load_file
+from scipy import stats
 
 import semtasks
 from semtasks import InputError, SemtasksError
 from semtasks.data import fetching
+from semtasks.experiments import scoring
 from semtasks.experiments.datasets import Datasets
+from semtasks.experiments.jobs import Job
 from semtasks.experiments.plan import Plan, Profile
+from semtasks.experiments.tables import Cell, Table
 from semtasks.run.folder import RunFolder
+from semtasks.training.corpus import Sources
 
 
 def test_the_smoke_profile_fills_every_cell_and_trains_nothing_twice(cli, tmp_path):
@@ -84,7 +89,7 @@ WARM = (
     "[warm_start.mc-paper]\ntrain = 'task1-train'\nrows_after = 10\nsettings = { epochs = 1, lr = 0.01 }\n"
     "[[tables]]\nname = 'mine'\ntask = 'mc'\ntrain = 'task1-train'\ncolumns = { Dev = 'task1-dev' }\nrows = [\n"
     "{ label = 'plain', settings = { markers = 'none', lr = 1e-12 } },\n"
-    "{ label = 'translated', settings = { epochs = 1 }, backtranslate = true }]"
+    "{ label = 'translated', settings = { epochs = 1 }, backtranslate = true, control = 'plain' }]"
 )
 
 
@@ -106,6 +111,7 @@ def test_rows_go_on_from_one_warm_start_with_questions_that_it_has_not_seen(tmp_
     first, second = ({q.question for q in read(run.record().data["train"].files[0])} for run in (start, plain))
     assert (len(first), len(second), first & second) == (len(rows_of(QUESTIONS)) - 10, 10, set())
     assert int(cells[0]["left_out"]) == start.record().data["train"].rows + 7
+    assert float(cells[1]["difference"]) == pytest.approx(float(cells[1]["ours"]) - float(cells[0]["ours"]))
     monkeypatch.chdir(tmp_path)
     assert semtasks.reproduce(estimate=True, out=".", **how).text.count("finished") == 3
 
@@ -114,6 +120,23 @@ def test_a_failed_warm_start_is_named_as_the_cause(tmp_path):
     (tmp_path / "p.toml").write_text(WARM.replace("lr = 0.01", "max_length = 9999"))
     results = semtasks.reproduce(profile=tmp_path / "p.toml", only="mine", out=tmp_path)
     assert results.not_run == 2 and "its warm start failed" in results.text and "is beyond" in results.text
+
+
+def test_each_row_is_compared_with_its_control(tmp_path):
+    """Of 100 questions, a system answers the first so many right."""
+    gold = save(tmp_path / "gold.jsonl", [rows_of(QUESTIONS)[0] | {"id": n, "label": 0} for n in range(100)])
+
+    def cell(right, control=None):
+        job = Job(tmp_path / str(right), "", None, Sources([]))
+        job.path.mkdir()
+        save(job.predictions(gold), [{"id": n, "prediction": int(n >= right)} for n in range(100)])
+        return Cell(str(right), "Dev", "", "", "", seeds=[[job]], gold=gold, control=control, scores=[right])
+
+    cells = [cell(50), cell(70, "50"), cell(52, "50"), cell(55, "70"), cell(1, "not run")]
+    scoring.compare(Table("", "", "", "mc", [[one] for one in cells], percent=True))
+    assert [one.verdict for one in cells] == ["", "better", "undecided", "worse", ""]
+    assert [one.difference.value for one in cells[1:4]] == pytest.approx([20, 2, -15])
+    assert cells[1].difference.ci95 == pytest.approx(stats.binom.interval(0.95, 100, 0.2), abs=1)
 
 
 def test_the_first_papers_grid_is_a_plan_that_runs_only_on_request():
@@ -135,6 +158,7 @@ def test_the_first_papers_grid_is_a_plan_that_runs_only_on_request():
         ("[settings.sim-fast]\nepoch = 1", r"in \[settings.sim-fast\], there is no setting 'epoch'"),
         ("[warm_start.mc-paper]\ntrain = 'news-train'\nrows_after = 1", "'news-train' is not one of task1-train"),
         ("[warm_start.mc]\ntrain = 'task1-train'\nrows_after = 1", "'mc' is not one of mc-paper"),
+        (OWN_TABLE + "rows = [{ label = 'a', control = 'b' }]", "`control` needs the label of a row"),
         ("[rows]\ntrian = 10", "'trian' is not one of train"),
         ("[rows]\ntrain = 0", "rows.train"),
         ("[translation]\nbackent = 'local'", "translation.backent"),
