@@ -10,6 +10,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 from transformers import PreTrainedModel
+from transformers.activations import NewGELUActivation
 
 from semtasks.encoders import batching
 from semtasks.encoders.adapter import Adapter, Positions
@@ -35,6 +36,9 @@ class Encoder(nn.Module):
     def __init__(self, model: PreTrainedModel, vocabulary: Vocabulary, runtime: Runtime) -> None:
         super().__init__()
         self.model, self.vocabulary, self.runtime = model, vocabulary, runtime
+        for name, module in list(model.named_modules()):
+            if isinstance(module, NewGELUActivation):  # ALBERT's: the same formula in one kernel, not eight
+                model.set_submodule(name, nn.GELU("tanh"))
         self.adapter: Adapter | None = next((kind(model) for kind in _ADAPTERS if kind.fits(model.config)), None)
         self.frozen_layers: int | None = None
         """How many of the lowest layers are frozen; None if even the embeddings train."""
