@@ -259,6 +259,14 @@ def length_limit(config: PreTrainedConfig, tokenizer: PreTrainedTokenizerFast) -
     return position_limit(config) or min(tokenizer.model_max_length, 2**20)
 
 
+def give_segment_ids(config: PreTrainedConfig, tokenizer: PreTrainedTokenizerFast) -> None:
+    """transformers 5 leaves them out for ALBERT, which was pretrained with them and hardly learns pairs without."""
+    names, told = tokenizer.model_input_names, "model_input_names" in tokenizer.init_kwargs
+    segments = max(tokenizer.backend_tokenizer.encode("a", "a").type_ids) + 1
+    if not told and "token_type_ids" not in names and 1 < segments <= getattr(config, "type_vocab_size", 0):
+        tokenizer.model_input_names = tokenizer.init_kwargs["model_input_names"] = [*names, "token_type_ids"]
+
+
 def set_dropout(config: PreTrainedConfig, probability: float) -> None:
     """Architectures name their dropout settings differently, but all with this word."""
     for name, value in config.to_dict().items():

@@ -77,6 +77,8 @@ class Head(nn.Module, ABC, Generic[R, Detail]):
         super().__init__()
         self.settings, self.source = settings, source
         self.configuration, tokenizer = source.encoder_parts()
+        if not (source.folder and (source.folder / OWN_WEIGHTS).is_file()):  # a run reads as it was trained to
+            pretrained.give_segment_ids(self.configuration, tokenizer)
         self.length_limit = limit = pretrained.length_limit(self.configuration, tokenizer)
         if settings.max_length > limit:
             raise InputError(

@@ -1,5 +1,7 @@
 import functools
+import json
 import re
+import shutil
 
 import pytest
 import transformers
@@ -10,6 +12,8 @@ from hypothesis import strategies as st
 from semtasks import InputError
 from semtasks.data.records import Place, Question
 from semtasks.encoders.tokens import Vocabulary, head_and_tail, share_longest_first
+from semtasks.heads.base import open_head
+from semtasks.heads.recipes import resolve
 
 cached_head = functools.cache(load_head)
 HOSTILE = "a <mask> b </s> <s> [SEP] [MASK] [CLS] <pad> <e> c </e> <#>"
@@ -88,6 +92,34 @@ def test_real_tokenizers_take_special_tokens_as_text_and_agree_otherwise(name):
     )
     texts = ["Héllo,  wörld 上海!", "A second text."]
     assert vocabulary.join(*vocabulary.encode(texts)).ids == tokenizer(*texts).input_ids
+
+
+def segment_ids(model):
+    return open_head(resolve("sim", {"head": "cross", "model": str(model)})).vocabulary.join([7], [8, 9]).types
+
+
+def leave_inputs_unnamed(folder):
+    config = json.loads((folder / "tokenizer_config.json").read_text())
+    del config["model_input_names"]
+    (folder / "tokenizer_config.json").write_text(json.dumps(config))
+
+
+def test_a_model_that_was_pretrained_with_segment_ids_gets_them_and_a_run_keeps_its_own_way(tiny, tmp_path):
+    checkpoint, run = shutil.copytree(tiny("albert"), tmp_path / "checkpoint"), tmp_path / "run"
+    leave_inputs_unnamed(checkpoint)
+    assert "token_type_ids" not in transformers.AutoTokenizer.from_pretrained(checkpoint)("a", "b")
+    load_head("cross", checkpoint).save(run)
+    assert segment_ids(checkpoint) == segment_ids(run) == [0, 0, 0, 1, 1, 1]
+    assert transformers.AutoTokenizer.from_pretrained(run)("a", "b").token_type_ids == [0, 0, 0, 1, 1]
+    leave_inputs_unnamed(run)  # as 0.2.0 saved it, having trained without them
+    assert not any(segment_ids(run))
+
+
+@pytest.mark.pretrained
+@pytest.mark.parametrize(("name", "second"), [("albert", 1), ("bert", 1), ("roberta-base", 0), ("xlm-r", 0)])
+def test_real_models_get_the_segment_ids_of_their_pretraining(name, second):
+    types = segment_ids(name)
+    assert (types[0], types[-1]) == (0, second)
 
 
 @pytest.mark.parametrize("name", [None, pytest.param("distilbert/distilroberta-base", marks=pytest.mark.pretrained)])
