@@ -14,7 +14,7 @@ from semtasks.data import fetching
 from semtasks.experiments import scoring
 from semtasks.experiments.datasets import Datasets
 from semtasks.experiments.jobs import Job
-from semtasks.experiments.plan import Plan, Profile
+from semtasks.experiments.plan import Plan, Profile, run_specs
 from semtasks.experiments.tables import Cell, Table
 from semtasks.run.folder import RunFolder
 from semtasks.training.corpus import Sources
@@ -139,6 +139,17 @@ def test_each_row_is_compared_with_its_control(tmp_path):
     assert cells[1].difference.ci95 == pytest.approx(stats.binom.interval(0.95, 100, 0.2), abs=1)
 
 
+def test_the_cpu_profile_runs_all_of_table_3_from_one_warm_start_for_equal_steps():
+    profile = Profile.load("cpu")
+    rows = Plan.load().including(profile.tables).select(profile.default)
+    runs = {row.label: run_specs(table, row, profile, 1)[0] for table, row in rows if table.name == "mc-3"}
+    assert list(runs) == [row.label for _, row in Plan.load().select(["mc-3"])]
+    (start,) = {run.start for run in runs.values()}
+    assert start.settings.markers == "<e> </e>"
+    assert len({run.settings.limit * run.settings.epochs * (1 + run.backtranslate) for run in runs.values()}) == 1
+    assert not Profile.load("paper").warm_start
+
+
 def test_the_first_papers_grid_is_a_plan_that_runs_only_on_request():
     def listed(only):
         return semtasks.reproduce(profile="paper", only=only, dry_run=True).text.splitlines()
@@ -191,7 +202,7 @@ def test_official_files_are_joined(tmp_path):
 
 @pytest.mark.parametrize(
     ("profile", "supplied", "backend"),
-    [("paper", {}, "google"), ("paper", {"task1-train": QUESTIONS}, "local"), ("cpu", {}, "local")],
+    [("paper", {}, "google"), ("paper", {"task1-train": QUESTIONS}, "local"), ("cpu", {}, "apertium")],
 )
 def test_only_the_paper_profile_names_google_and_only_for_the_official_data(
     tmp_path, monkeypatch, profile, supplied, backend
