@@ -127,6 +127,5 @@ class _Planner:
             fields = [field for field in ("model", "rerank_model") if hasattr(settings, field)]
             tiny = {field: stand_in_for(getattr(settings, field), models) for field in fields}
             settings = settings.model_copy(update=tiny)
-        return self._jobs.job(
-            name, str(spec), settings, Sources(train, dev, also), spec.start and self._job(spec.start)
-        )
+        start = self._job(spec.start) if spec.start else None
+        return self._jobs.job(name, str(spec), settings, Sources(train, dev, also), start)
