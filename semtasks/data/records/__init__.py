@@ -168,6 +168,10 @@ class Entry:
     """The outlet's name, or else the link's domain."""
     given_id: str | None = None
     """From an id column, or the name of a file of one article. None where `id` only counts rows."""
+    updated: str = ""
+    """When this text was last changed, if the source says so. It is written as `date` is."""
+    is_summary: bool = False
+    """Whether the text is a feed's or a service's description of the article, and not the article itself."""
 
     @property
     def day(self) -> str:
