@@ -20,8 +20,8 @@ from semtasks.stories import placing, searching, tables
 from semtasks.stories.collection import Collection, entries_of
 from semtasks.stories.index import Index, is_index
 from semtasks.stories.placing import THRESHOLD, Strictness
-from semtasks.stories.report import write_report
 from semtasks.stories.tables import Day
+from semtasks.stories.views.report import write_report
 
 _REPORT_READS = 1000
 

@@ -9,7 +9,7 @@ import subprocess
 import pandas as pd
 import pytest
 
-from semtasks.stories.report import write_report
+from semtasks.stories.views.report import write_report
 
 ARTICLE = {"story": 1, "title": "", "lang": "", "date": "", "url": "", "source": "", "copy_of": "", "text": ""}
 ARTICLE |= {"junk": False, "new": False}

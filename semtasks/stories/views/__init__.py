@@ -1,0 +1,1 @@
+"""Ways to show stories to a reader."""
