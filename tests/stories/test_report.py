@@ -1,94 +1,38 @@
 """The report, as Chromium shows it."""
 
-import json
-import os
-import shutil
-import socket
-import subprocess
-
+import numpy as np
 import pandas as pd
+import pypdfium2
 import pytest
+from browser import chromium
 
 from semtasks.stories.views.report import write_report
 
 ARTICLE = {"story": 1, "title": "", "lang": "", "date": "", "url": "", "source": "", "copy_of": "", "text": ""}
 ARTICLE |= {"junk": False, "new": False}
-# Chromium takes DevTools commands on descriptor 3 and answers on 4. It is kept from looking up any host.
-START = ["sh", "-c", 'exec chromium "$@" 3<&0 4>&0', "sh", "--headless", "--remote-debugging-pipe", "--disable-gpu"]
-START += ["--no-first-run", "--disable-background-networking", "--disable-component-update", "--no-proxy-server"]
-START += ["--host-resolver-rules=MAP * ~NOTFOUND"]
-
-
-class Tab:
-    def __init__(self, pipe):
-        self.pipe, self.unread, self.events, self.session = pipe, b"", [], {}
-        target = self.call("Target.createTarget", url="about:blank")
-        self.session = self.call("Target.attachToTarget", flatten=True, **target)
-        for domain in ("Page", "Network", "Runtime"):
-            self.call(f"{domain}.enable")
-        self.call("Emulation.setTimezoneOverride", timezoneId="America/New_York")
-        self.call("Emulation.setDeviceMetricsOverride", width=360, height=740, deviceScaleFactor=1, mobile=True)
-
-    def receive(self):
-        while b"\0" not in self.unread:
-            self.unread += self.pipe.recv(1 << 16) or pytest.fail("Chromium stopped")
-        message, self.unread = self.unread.split(b"\0", 1)
-        self.events.append(json.loads(message))
-        assert self.events[-1].get("method") != "Runtime.exceptionThrown", message
-        return self.events[-1]
-
-    def call(self, method, **params):
-        self.pipe.sendall(json.dumps({"id": 1, "method": method, "params": params, **self.session}).encode() + b"\0")
-        while "id" not in (answer := self.receive()):
-            pass
-        return answer["result"]
-
-    def open(self, path):
-        self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
-        while not any(event.get("method") == "Page.loadEventFired" for event in self.events):
-            self.receive()
-
-    def run(self, script):
-        answer = self.call("Runtime.evaluate", expression=script, returnByValue=True, awaitPromise=True)
-        assert "exceptionDetails" not in answer, answer
-        return answer["result"].get("value")
-
-    def read(self, selector, value="textContent"):
-        return self.run(f"[...document.querySelectorAll({selector!r})].map((found) => found.{value})")
-
-    def click(self, selector):
-        assert self.read(selector, "click()")
-        self.settle()
-
-    def settle(self):
-        self.run("new Promise(requestAnimationFrame).then(() => new Promise(setTimeout))")
-
-    def press(self, *keys):
-        """The text of what has the focus afterwards."""
-        for key in keys:
-            code, text = {"Tab": (9, ""), "Enter": (13, "\r")}[key]
-            self.call("Input.dispatchKeyEvent", type="keyDown", key=key, windowsVirtualKeyCode=code, text=text)
-            self.settle()
-        return self.run("document.activeElement.textContent")
-
-    def search(self, text):
-        self.run("document.querySelector('#filter').select()")
-        self.call("Input.insertText", text=text)
-        self.run("new Promise((done) => setTimeout(done, 130))")
-        return self.read(".headline")
 
 
 @pytest.fixture(scope="module")
 def tab(tmp_path_factory):
-    if not shutil.which("chromium"):
-        pytest.skip("needs chromium")
-    ours, theirs = socket.socketpair()
-    ours.settimeout(120)
-    flags = [f"--user-data-dir={tmp_path_factory.mktemp('chromium')}", *["--no-sandbox"] * (os.geteuid() == 0)]
-    with subprocess.Popen(START + flags, stdin=theirs), ours:  # it ends when its pipe closes
-        theirs.close()
-        yield Tab(ours)
+    with chromium(tmp_path_factory.mktemp("chromium")) as tab:
+        yield tab
+
+
+def search(page, text):
+    page.run("document.querySelector('#filter').select()")
+    page.call("Input.insertText", text=text)
+    page.run("new Promise((done) => setTimeout(done, 130))")  # after the page's own, shorter wait
+    return page.read(".headline")
+
+
+def choose(page, menu, value):
+    page.read(f"#{menu}", f"value = {value!r}")
+    page.read(f"#{menu}", "dispatchEvent(new Event('change'))")
+    return page.read(".headline")
+
+
+def lone(titles):
+    return tables([{"story": at, "title": title} for at, title in enumerate(titles, 1)])
 
 
 def tables(rows):
@@ -109,9 +53,9 @@ def tables(rows):
 
 @pytest.fixture
 def report(tab, tmp_path):
-    def show(articles, stories, name="news.index", note=""):
+    def show(articles, stories, name="news.index", note="", address=""):
         write_report(tmp_path / "report.html", name, articles, stories, note)
-        tab.open(tmp_path / "report.html")
+        tab.open(tmp_path / "report.html", address)
         return tab
 
     return show
@@ -136,11 +80,11 @@ def test_what_is_new_or_grew_comes_first(report):
     assert page.read(".story > summary .badge") == ["New", "Grew by 1", "New"]
     assert page.read("#count")[0] == (
         "4 stories with 12 articles · the last addition began 2 and grew 1 · 1 story of one article · "
-        "1 copy · 1 page of junk set apart · times in America/New_York"
+        "1 copy · 1 page of junk set apart · times in America/New_York unless marked “no zone”"
     )
     assert page.read(".line") == ["Lifts stopped."] * 2
     assert page.read("#junk .title") == ["Are you a robot?"]
-    page.run("order.value = 'latest'; order.dispatchEvent(new Event('change'))")
+    choose(page, "order", "latest")
     assert page.read("#changed .headline") == ["Lone lynx", "Flood", "Blackout"]
 
 
@@ -160,7 +104,7 @@ def test_a_story_folds_its_copies_and_keeps_the_order_of_time(report):
     page.click(f"{flood} > summary")
     assert page.read(f"{flood} .title") == ["Water falls", "Flood", "Crue à Porto"]
     # New York is four hours behind UTC in June. A time without a zone stays as it is, and so does a day.
-    assert page.read(f"{flood} time") == ["2025-06-04 09:30", "2025-06-02 16:00", "2025-06-02 17:00"]
+    assert page.read(f"{flood} time") == ["2025-06-04 09:30 (no zone)", "2025-06-02 16:00", "2025-06-02 17:00"]
     assert "Story #1 · 2025-06-01" in page.read("#stories")[0]
     page.click(".copies > summary")
     assert page.read(f"{flood} article:nth-child(2) .copies .title") == ["Wet feet"]
@@ -178,14 +122,194 @@ def test_the_filter_and_the_outlets(report):
         "Wire3 articles · first on 2",
         "Le Phare1 article",
     ]
-    for text in ("CRUE A", "french wire", "#2", "2025-06-04", '"wet feet"'):
-        assert page.search(text) == ["Flood"], text
+    for text in ("CRUE A", "#2", "2025-06-04", '"wet feet"'):
+        assert search(page, text) == ["Flood"], text
     assert page.read(".copies .match .title") == ["Wet feet"]
-    assert page.search("lifts") == ["Blackout"]
-    assert page.search('"feet wet"') == [] and page.read("#count") == ["No story was found"]
-    page.search(" ")
+    assert search(page, "lifts") == ["Blackout"]
+    assert search(page, '"feet wet"') == [] and page.read("#count") == ["No story was found"]
+    search(page, " ")
     page.click(".outlets button:last-child")
     assert page.read(".headline") == ["Flood"] and page.read(".match .title") == ["Crue à Porto"]
+
+
+TITLES = [
+    "War in the north",
+    "Award for a warm software",
+    "Iran’s reply to the post-war plan",
+    "Srirangam fête: l'Iran invité",
+    "STRASSE in Łódź, İzmir and Đà Nẵng",
+    "Galaxy™ sales in the nor\u00adth",
+    "西班牙洪水造成95人死亡",
+    "中美，国会",
+    "Samsung発表、バス事故",
+    "パスワード流出",
+    "삼성전자가 반도체 감산",
+    "사과 가격",
+    "تصعيد بين إسرائيل وإيران في الحَرْب",
+    "طيران جديد وحربة",
+    "น้ำท่วมในสเปน",
+    "काम बंद",
+    "कम बारिश",
+    "Всё о ΟΔΟΣ",
+]
+# Each query, and the places in TITLES of what it finds.
+QUERIES = {
+    "war": [0, 2],
+    "war*": [0, 1, 2],
+    "IRAN": [2, 3],
+    "iran's": [2],
+    "Iranʼs": [2],
+    "l’iran fete": [3],
+    '"the north"': [0, 5],
+    "“post war”": [2],
+    '"north the"': [],
+    '"the nor"*': [0, 5],
+    '"the north': [0, 5],
+    "straße lodz izmir da nang": [4],
+    "galaxy": [5],
+    "洪水": [6],
+    "95": [6],
+    "9": [],
+    "美国": [],
+    "samsung": [8],
+    "バス": [8],
+    "ﾊﾟｽ": [9],
+    "삼성": [10],
+    "반도체": [10],
+    "사": [11],
+    "ايران": [12],
+    "حرب": [12],
+    "สเปน": [14],
+    "कम": [16],
+    "все οδός": [17],
+    "war AND iran": [2],
+    "war NOT iran": [0],
+    "洪水 OR 삼성": [6, 10],
+    "galaxy OR war iran": [2, 5],
+    "(galaxy OR war) north": [0, 5],
+    "north NOT (war OR iran)": [5],
+    "war or iran": [],
+    "(war OR": [0, 2],
+    "war) NOT": [0, 2],
+    "NOT war": [1, *range(3, len(TITLES))],
+    ".* [": list(range(len(TITLES))),
+}
+
+
+def test_the_filter_takes_whole_words_in_any_script(report):
+    page = report(*lone(TITLES))
+    assert {query: [TITLES.index(title) for title in search(page, query)] for query in QUERIES} == QUERIES
+
+
+def test_outlets_dates_ids_and_links_match_only_as_a_whole(report):
+    link = "https://news.example/war_(2025)?iran=1"
+    labelled = {"title": "A", "source": "The Times of India", "id": "war-17", "url": link, "story": 12}
+    page = report(*tables([labelled | {"date": "2025-06-03T01:00:00+00:00"}, {"title": "India wins 12", "story": 120}]))
+    wholes = ["the times of india", '"The Times of India" a', "war-17", link, "#12", "2025-06", "2025-06-02 21:00"]
+    for query in [*wholes, "2025-06-02"]:
+        assert search(page, query) == ["A"], query
+    for query in ("war", "iran", "news.example", "#1", "17", "2025", "2025-06-03"):
+        assert search(page, query) == [], query
+    assert search(page, "India") == ["India wins 12"] and page.read("#namesakes button") == ["The Times of India"]
+    page.click("#namesakes button")
+    assert page.read(".headline") == ["A"] and page.read("#filter", "value") == [""]
+
+
+def test_one_article_must_match_and_the_counts_say_how_many_do(report):
+    page = report(*tables(MORNING))
+    assert search(page, "flood porto") == []
+    assert search(page, "flood OR porto OR lynx") == ["Flood", "Lone lynx"]
+    assert page.read("#count")[0].startswith("2 stories with 5 articles, of which 3 match · ")
+    assert page.read(".matching") == ["2 matches", "1 match"]
+
+
+def test_a_language_is_chosen_exactly(report):
+    rows = [("it", "Sciopero"), ("en", "Italian strike: is it over?"), ("", "it"), ("ar", "إضراب")]
+    page = report(*tables([{"story": at, "lang": lang, "title": title} for at, (lang, title) in enumerate(rows)]))
+    assert page.read("#lang option") == ["All languages", "Arabic", "English", "Italian"]
+    assert choose(page, "lang", "it") == ["Sciopero"]
+    assert search(page, "strike") == []
+
+
+def test_new_stories_can_be_chosen_alone(report):
+    page = report(*tables(MORNING))
+    assert choose(page, "status", "new") == ["Blackout", "Lone lynx"] and not page.read("#junk")
+    assert choose(page, "status", "changed") == ["Blackout", "Flood", "Lone lynx"]
+
+
+def test_reload_and_back_keep_the_view(report):
+    def view():
+        return page.read("#controls > *", "value"), page.read(".headline"), page.read(".story[open]", "id")
+
+    page = report(*tables(MORNING))
+    views = [view()]
+    choose(page, "order", "latest")
+    views.append(view())
+    search(page, "ly")
+    search(page, "lynx OR à")
+    views.append(view())
+    page.click("#story-2 > summary")
+    assert page.run("location.hash") == "#story=2&filter=lynx+OR+%C3%A0&order=latest"
+    page.reload()
+    assert view() == (["lynx OR à", "", "all", "latest"], ["Lone lynx", "Flood"], ["story-2"])
+    page.go(-1)
+    assert view()[:2] == views.pop()[:2] and "story-2" not in view()[2]
+    for earlier in reversed(views):
+        page.go(-1)
+        assert view() == earlier
+
+
+@pytest.mark.parametrize("address", ["#story=20", "#story=70", "#story=70&filter=other"])
+def test_an_address_opens_its_story_in_sight(report, address):
+    page, number = report(*lone(f"Item {at}" for at in range(1, 81)), address=address), address[7:9]
+    assert page.read(".story[open] .title") == [f"Item {number}"]
+    assert 0 <= round(page.read(".story[open]", "getBoundingClientRect().top")[0]) < 600
+    assert page.read(".address", "hash") == [f"#story={number}"]
+
+
+def test_back_from_a_story_keeps_a_list_as_long_as_it_was_made(report):
+    page = report(*lone(f"Item {at}" for at in range(1, 81)))
+    page.click(".more")
+    page.click("#story-70 > summary")
+    page.go(-1)
+    assert len(page.read(".story")) == 75 and page.read("#story-70", "open") == [False]
+
+
+def test_an_address_made_for_another_page(report):
+    page = report(*lone(["Flood"]), address="#story=<b>9&order=constructor&lang=xx&status=new&x=%")
+    assert page.read("#addressed h2") == ["Story #<b>9"] and "no such story" in page.read("#addressed")[0]
+    assert page.read(".headline") == ["Flood"] and page.read("#status", "hidden") == [True]
+
+
+def test_print_has_every_story_and_the_charts(report):
+    rows = [{"story": max(at, 9), "title": f"Item {at}.", "date": f"2025-06-0{1 + at % 3}"} for at in range(70)]
+    page = report(*tables(rows))
+    sheets = pypdfium2.PdfDocument(page.printed())
+    text = " ".join(sheet.get_textpage().get_text_range() for sheet in sheets)
+    assert all(row["title"] in text for row in rows) and "Show more" not in text
+    # The timeline's bars together are nearly as wide as the sheet.
+    is_blue = (np.abs(sheets[0].render(rev_byteorder=True).to_numpy()[..., :3] - [0x2A, 0x62, 0xA8]) < 8).all(-1)
+    assert is_blue.mean(1).max() > 0.8
+    assert len(page.read(".story")) == 25 and len(page.read("article")) == 3
+
+
+@pytest.mark.parametrize(
+    ("dates", "note", "times"),
+    [
+        (["2025-06-02T12:00:00+02:00", "2025-06-03"], "times in America/New_York", ["2025-06-02 06:00", "2025-06-03"]),
+        # New York's clocks skipped this time.
+        (["2025-03-09T02:30:00"], "times as given, with no zone", ["2025-03-09 02:30"]),
+        (["2025-06-03"], "1 story of one article", ["2025-06-03"]),
+        (
+            ["2025-06-02T12:00:00+00:00", "2025-06-02T11:00:00"],
+            "times in America/New_York unless marked “no zone”",
+            ["2025-06-02 11:00 (no zone)", "2025-06-02 08:00"],
+        ),
+    ],
+)
+def test_the_readers_zone_is_named_only_over_converted_times(report, dates, note, times):
+    page = report(*tables([{"date": date} for date in dates]))
+    assert page.read("#count")[0].split(" · ")[-1] == note and page.read("time") == times
 
 
 def test_an_outlet_is_chosen_by_its_whole_name(report):
@@ -202,7 +326,7 @@ def test_the_keyboard_keeps_its_place(report):
     page = report(*tables(rows))
     assert page.press(*["Tab"] * 7) == "Show more (2 left)"  # after the filter, the order, a story and three links
     assert page.press("Enter", "Tab") == "Item 3."
-    assert page.press("Tab", "Tab", "Enter", "Tab") == "Item 5."
+    assert page.press("Tab", "Tab", "Tab", "Enter", "Tab") == "Item 5."
     page.read(".more", "focus()")
     assert "Story #29" in page.press("Enter")
 
@@ -241,7 +365,7 @@ def test_text_stays_text_and_nothing_is_requested(report):
     page.click(".more")
     assert page.read("h1") == [f"Stories in {markup}"] and page.read(".headline, #note") == [markup] * 2
     assert page.read("article")[0].count(markup) == 6 and not page.read("img")
-    assert page.read("a", "href") == ["https://news.example/a"]
+    assert page.read("article a", "href") == ["https://news.example/a"]
     requests = [event["params"] for event in page.events if event.get("method") == "Network.requestWillBeSent"]
     assert [request["request"]["url"].rsplit("/")[-1] for request in requests] == ["report.html"]
 
@@ -260,7 +384,7 @@ def test_a_large_collection_is_drawn_a_part_at_a_time(report):
     assert page.read(".more") == ["Show more (997 left)", "Show more (1,976 left)"]
     page.click(".more")
     assert len(page.read("article")) == 53 and len(page.read(".story")) == 75
-    assert page.search('"item 998."') == ["Item 0."] and page.read(".title")[0] == "Item 998."
+    assert search(page, '"item 998."') == ["Item 0."] and page.read(".title")[0] == "Item 998."
 
 
 def test_an_empty_collection(report):

@@ -13,6 +13,7 @@ from semtasks.data.writing import write_text
 
 _LONGEST_TITLE = 300
 _LONGEST_LINE = 120
+_SCRIPTS = ["report_query.js", "report_times.js", "report_drawing.js", "report.js"]
 _ARTICLE_COLUMNS = ["id", "story", "title", "line", "lang", "date", "url", "source", "copy_of", "junk", "new"]
 _STORY_COLUMNS = ["story", "status", "headline", "size", "reports", "first", "latest", "first_source"]
 
@@ -32,12 +33,17 @@ def write_report(path: PathName, name: str, articles: pd.DataFrame, stories: pd.
         "stories": stories.assign(headline=headlines)[_STORY_COLUMNS].to_dict("list"),
         "languages": {code: languages.english_name(code) for code in sorted(set(articles["lang"]) - {""})},
     }
-    template, style, script = (Path(__file__).with_suffix(end).read_text("utf-8") for end in (".html", ".css", ".js"))
+    template, style = _source("report.html"), _source("report.css")
+    script = "\n".join(['"use strict";', *map(_source, _SCRIPTS)])
     environment = jinja2.Environment(autoescape=True)
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     parts = {"name": name, "note": note, "data": data, "style": style, "script": script, "script_hash": script_hash}
     write_text(path, environment.from_string(template).render(parts))
+
+
+def _source(name: str) -> str:
+    return Path(__file__).with_name(name).read_text("utf-8")
 
 
 def _line(title: str, text: str) -> str:
