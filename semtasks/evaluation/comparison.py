@@ -1,55 +1,23 @@
 """`compare`: whether one system beats another by more than the choice of rows explains."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
 
 from semtasks import console
 from semtasks.data.options import LabelStyle, PathName, ReadOptions
-from semtasks.data.records import Record, Scale, Task
+from semtasks.data.records import Record, Scale
 from semtasks.data.records.gold import read_gold
 from semtasks.data.records.reading import DataFile
 from semtasks.data.writing import check_output
 from semtasks.errors import InputError
 from semtasks.evaluation import bootstrap, held_out, metrics
+from semtasks.evaluation.metrics import Comparison
 from semtasks.evaluation.predictions import Prediction, PredictionsFile
 from semtasks.evaluation.report import Errors, check_errors, write_comparison
 from semtasks.run.folder import RunFolder
 from semtasks.run.settings import SHARED
-
-
-@dataclass(frozen=True)
-class Comparison(metrics.RowCounts):
-    task: Task
-    metric: str
-    n: int
-    a: float
-    b: float
-    difference: float
-    """A's score minus B's."""
-    ci95: metrics.Interval | None
-    """None where there are too few rows to resample."""
-    p: float
-    mcnemar_p: float | None
-    better: str | None
-    """'A' or 'B' where every test's p is below 0.05, unless these are training scores."""
-
-    @property
-    def summary(self) -> list[str]:
-        """The difference, and what follows from it."""
-        mcnemar = "" if self.mcnemar_p is None else f", McNemar p = {self.mcnemar_p:.4g}"
-        interval = "95% interval [{:+.4f}, {:+.4f}]".format(*self.ci95) if self.ci95 else "too few rows for an interval"
-        return [
-            f"A - B = {self.difference:+.4f}, {interval}, p = {self.p:.4g}{mcnemar}, n = {self.n:,}",
-            f"{self.better} is better." if self.better else "These rows can't tell the two apart.",
-        ]
-
-    def table(self, a: str, b: str) -> tuple[list[str], list[list[str]]]:
-        """A header and rows, for a terminal or a page."""
-        heading = f"{'Training score: ' * self.training_score}{self.metric.capitalize()}"
-        return ["", "System", heading], [["A", a, metrics.show(self.a)], ["B", b, metrics.show(self.b)]]
 
 
 def compare(

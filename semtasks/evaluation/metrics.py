@@ -70,6 +70,38 @@ class Score(RowCounts):
         return {key: value for key, value in values.items() if not key.startswith(_FOREIGN_KEYS[self.task])}
 
 
+@dataclass(frozen=True)
+class Comparison(RowCounts):
+    task: Task
+    metric: str
+    n: int
+    a: float
+    b: float
+    difference: float
+    """A's score minus B's."""
+    ci95: Interval | None
+    """None where there are too few rows to resample."""
+    p: float
+    mcnemar_p: float | None
+    better: str | None
+    """'A' or 'B' where every test's p is below 0.05, unless these are training scores."""
+
+    @property
+    def summary(self) -> list[str]:
+        """The difference, and what follows from it."""
+        mcnemar = "" if self.mcnemar_p is None else f", McNemar p = {self.mcnemar_p:.4g}"
+        interval = "95% interval [{:+.4f}, {:+.4f}]".format(*self.ci95) if self.ci95 else "too few rows for an interval"
+        return [
+            f"A - B = {self.difference:+.4f}, {interval}, p = {self.p:.4g}{mcnemar}, n = {self.n:,}",
+            f"{self.better} is better." if self.better else "These rows can't tell the two apart.",
+        ]
+
+    def table(self, a: str, b: str) -> tuple[list[str], list[list[str]]]:
+        """A header and rows, for a terminal or a page."""
+        heading = f"{'Training score: ' * self.training_score}{self.metric.capitalize()}"
+        return ["", "System", heading], [["A", a, show(self.a)], ["B", b, show(self.b)]]
+
+
 def show(value: float | None, interval: Interval | None = None, digits: int = 4) -> str:
     if value is None:
         return "undefined"

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from semtasks import console
 from semtasks.data.options import PathName
@@ -12,9 +12,6 @@ from semtasks.errors import InputError, quote
 from semtasks.evaluation import metrics
 from semtasks.evaluation.predictions import Prediction
 from semtasks.run.folder import RunFolder
-
-if TYPE_CHECKING:
-    from semtasks.evaluation.comparison import Comparison
 
 Errors = int | Literal["all"]
 """How many rows a page lists."""
@@ -65,7 +62,7 @@ def write_comparison(
     names: Sequence[str],
     records: Sequence[Record],
     systems: Sequence[Sequence[Prediction]],
-    result: "Comparison",
+    result: metrics.Comparison,
     scale: Scale,
     errors: Errors,
 ) -> None:
