@@ -1,5 +1,6 @@
 """Leaving the program that calls semtasks as it was."""
 
+import gc
 import random
 import threading
 import warnings
@@ -18,3 +19,15 @@ def undisturbed() -> Iterator[None]:
             yield
         finally:
             random.setstate(state)
+
+
+@contextmanager
+def collecting_no_garbage() -> Iterator[None]:
+    """While libraries or a vocabulary load. They make a million objects, which Python would search again and again."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from semtasks.data.records import Task
+from semtasks.host import collecting_no_garbage
 
 if TYPE_CHECKING:
     from semtasks.heads.base import Head
@@ -23,4 +24,5 @@ def head_names(task: Task) -> tuple[str, ...]:
 
 def head_class(name: str) -> "type[Head]":
     module, _, kind = HEADS[name][1].rpartition(".")
-    return getattr(import_module(f"{__name__}.{module}"), kind)
+    with collecting_no_garbage():
+        return getattr(import_module(f"{__name__}.{module}"), kind)

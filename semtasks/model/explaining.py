@@ -1,6 +1,7 @@
 """Why a pair got its score: what the bi head weighed, and where the two articles come closest."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
@@ -8,14 +9,22 @@ from semtasks.data.records import Article, Pair
 from semtasks.data.records.segmenting import split
 
 if TYPE_CHECKING:
-    from semtasks.model.model import Model
+    from semtasks.heads.bi import Evidence
 
 COLUMNS = ("from_meaning", "from_words", "from_rest", "shared", "differing", "sentence1", "sentence2")
 _SENTENCES, _CHARACTERS = 40, 6000
 _FEWEST_BYTES = 20
 
 
-def explain(model: "Model", pair: Pair) -> dict[str, object]:
+class BiModel(Protocol):
+    """A `Model` with the bi head."""
+
+    def evidence(self, pair: Pair) -> "Evidence": ...
+
+    def vectors(self, articles: Sequence[Article]) -> np.ndarray: ...
+
+
+def explain(model: BiModel, pair: Pair) -> dict[str, object]:
     """A value for each of `COLUMNS`."""
     parts, shared, differing = model.evidence(pair)
     values = [
@@ -27,7 +36,7 @@ def explain(model: "Model", pair: Pair) -> dict[str, object]:
     return dict(zip(COLUMNS, values, strict=True))
 
 
-def closest_sentences(model: "Model", first: Article, second: Article) -> tuple[str, str]:
+def closest_sentences(model: BiModel, first: Article, second: Article) -> tuple[str, str]:
     """Of each one's title and first sentences, the two whose vectors are nearest. Empty if either has none."""
     ours, theirs = _sentences(first), _sentences(second)
     if not (ours and theirs):

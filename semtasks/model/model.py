@@ -22,7 +22,7 @@ from semtasks.encoders.processes import Processes
 from semtasks.errors import InputError, SemtasksError
 from semtasks.evaluation.predictions import Prediction, prediction_table
 from semtasks.heads.recent import Recent
-from semtasks.host import undisturbed
+from semtasks.host import collecting_no_garbage, undisturbed
 from semtasks.model import explaining
 from semtasks.model.members import BATCH_SIZE, Member
 
@@ -131,8 +131,8 @@ class Model:
         return self
 
     def _load(self, members: list[Member], records: Iterable[Record]) -> None:
-        with nullcontext() if self._processes else undisturbed():
-            from semtasks.model.scorer import load_scorers
+        with nullcontext() if self._processes else undisturbed(), collecting_no_garbage():
+            from semtasks.model.weights import load_scorers
 
             scorers = load_scorers(members, records, self._device, self._precision, self._processes)
             for member, scorer in zip(members, scorers, strict=True):
