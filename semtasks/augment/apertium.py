@@ -1,5 +1,6 @@
 """Translation by Apertium (Forcada et al., 2011), a rule-based program that runs on this machine."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -16,6 +17,7 @@ _PACKAGES = (
     "ind-zlm isl-swe mkd-bul oc-ca oc-es por-cat pt-gl rus-ukr spa-arg spa-cat spa-ita swe-dan swe-nor urd-hin"
 )
 _PARAGRAPH = "\n\n"
+_END_OF_INPUT = re.compile("(\uffff)")  # Apertium reads nothing after this character
 # What -u leaves: the mark inside a phrase that it can't inflect (darse# cuenta), and rival spellings (YouTube/Youtube).
 _MARK = re.compile(r"\b(\w+)(?:#(?= )|(?:/\1\b)+)", re.IGNORECASE)
 
@@ -43,7 +45,9 @@ class Apertium(Backend):
 
     def chunks(self, text: str, source: str, target: str) -> list[str]:
         """None spans lines, so that blank lines can part them in one call. Starting the program takes the longest."""
-        return [chunk for line in text.splitlines(True) for chunk in sentences.chunks(line, source, len, 2000)]
+        # A chunk without letters is kept as it is, and never sent.
+        parts = [part for line in text.splitlines(True) for part in _END_OF_INPUT.split(line)]
+        return [chunk for part in parts for chunk in sentences.chunks(part, source, len, 2000)]
 
     def translate(self, chunks: Sequence[str], source: str, target: str, reply: Reply) -> None:
         found = _run("-u", self._mode(source, target), text=_PARAGRAPH.join(chunks)).split(_PARAGRAPH)
@@ -64,7 +68,11 @@ def _translates(mode: str, source: str, target: str) -> bool:
 
 
 def _run(*arguments: str, text: str = "") -> str:
-    done = subprocess.run(["apertium", *arguments], input=text, capture_output=True, encoding="utf-8", check=False)
+    # Given a locale that is not installed, Apertium prints nothing and reports success. Given none, it picks its own.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("LANG", "LC_"))}
+    done = subprocess.run(
+        ["apertium", *arguments], input=text, capture_output=True, encoding="utf-8", env=environment, check=False
+    )
     if done.returncode:
         raise SemtasksError(f"Apertium failed: {done.stderr.strip()[:300] or f'exit status {done.returncode}'}")
     return done.stdout

@@ -49,6 +49,26 @@ def test_its_marks_are_removed_and_the_texts_own_are_kept():
     assert all(part in found[texts[1]] for part in ("C# ", "/", "#gatos")) and "*" not in found[texts[1]]
 
 
+@needs_apertium
+@pytest.mark.parametrize("variable", ["LANG", "LC_ALL", "LC_TIME"])
+def test_a_locale_that_is_not_installed_changes_nothing(monkeypatch, variable):
+    found = {}
+    monkeypatch.setenv(variable, "xx_YY.UTF-8")
+    Apertium().translate(["The year of the child."], "en", "es", found.__setitem__)
+    assert found == {"The year of the child.": "El año del niño."}
+
+
+@needs_apertium
+def test_the_character_that_ends_its_input_is_kept_and_so_is_what_follows(tmp_path):
+    first, second = (row["article"] for row in rows_of(QUESTIONS)[:2])
+    rows = [question(article=article) for article in (first, second, f"{first} \uffff {second}")]
+    done = semtasks.augment_backtranslate(
+        save(tmp_path / "in.jsonl", rows), out=tmp_path / "o.jsonl", backend="apertium"
+    )
+    first, second, joined = (row["article"] for row in rows_of(done.path))
+    assert joined == f"{first} \uffff {second}"
+
+
 @pytest.mark.parametrize(
     ("via", "package"), [("es", "apertium-eng-spa"), ("Galician", "apertium-en-gl"), ("ja", "a pair that has it")]
 )
