@@ -8,9 +8,9 @@ import sqlite3
 import subprocess
 import sys
 import threading
-import time
 from collections import Counter
 from contextlib import closing
+from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -30,7 +30,7 @@ class Server:
     """Translates by putting the target language in front. `mischief(text, count)` may answer otherwise."""
 
     def __init__(self, mischief=lambda text, count: None):
-        self.mischief, self.asked, self.raw, self.times = mischief, [], [], []
+        self.mischief, self.asked, self.raw = mischief, [], []
         self.lock = threading.Lock()
 
     def __call__(self, path, body):
@@ -39,7 +39,6 @@ class Server:
         with self.lock:
             self.asked.append((request["source"], request["target"], request["q"]))
             self.raw.append((path, body))
-            self.times.append(time.monotonic())
             count = len(self.asked)
         text = self.mischief(request["q"], count)
         if isinstance(text, tuple):
@@ -55,10 +54,25 @@ def augment(tmp_path, monkeypatch):
 
     def run(url, backend, rows, **options):
         data = save(tmp_path / "in.jsonl", rows)
-        options = {"rate": 1000, "timeout": 5} | options
+        options = {"rate": 1000, "timeout": 60} | options
         return semtasks.augment_backtranslate(data, out=tmp_path / "out.jsonl", backend=backend, url=url, **options)
 
     return run
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The client's clock stands at 0, and it notes how long it would wait before each request, without waiting."""
+    noted = []
+
+    class Stopped(threading.Event):
+        def wait(self, timeout=None):
+            noted.append(timeout)
+            return self.is_set()
+
+    monkeypatch.setattr("semtasks.augment.services.time", SimpleNamespace(monotonic=lambda: 0.0))
+    monkeypatch.setattr("semtasks.augment.services.threading", SimpleNamespace(Lock=threading.Lock, Event=Stopped))
+    return noted
 
 
 @both
@@ -116,17 +130,28 @@ def test_long_text_is_cut_at_sentence_ends_within_googles_limits(augment, senten
 
 
 @both
-def test_hangs_and_refusals_are_retried(augment, backend):
+def test_a_request_that_is_never_answered_is_made_again(augment, waits, backend):
+    asked_again = threading.Event()
+
     def mischief(text, count):
-        time.sleep(3 * (count == 1))
-        return {2: (429, b"", {"Retry-After": "1"}), 3: (500, b""), 4: (200, b"<p>a captcha</p>")}.get(count)
+        if count == 1:
+            asked_again.wait(60)  # only so that a client without a timeout fails the test, and does not hang it
+        asked_again.set()
 
     server = Server(mischief)
     with serve(server) as url:
-        assert augment(url, backend, [question()], timeout=0.5).written == 1
-    assert len(server.asked) == 6
-    assert server.times[1] - server.times[0] < 2.5
-    assert server.times[2] - server.times[1] >= 1
+        assert augment(url, backend, [question()], timeout=0.5, retries=100).written == 1
+    assert server.asked[0] == server.asked[1]
+
+
+@both
+def test_refusals_are_retried_no_sooner_than_the_service_asks(augment, waits, backend):
+    refusals = {1: (500, b""), 2: (200, b"<p>a captcha</p>"), 3: (429, b"", {"Retry-After": "7"})}
+    server = Server(lambda _, count: refusals.get(count))
+    with serve(server) as url:
+        assert augment(url, backend, [question()]).written == 1
+    assert [text for _, _, text in server.asked] == ["It rained."] * 4 + ["fr:It rained."]
+    assert 0 == waits[0] < waits[1] < waits[2] < waits[3] == 7
 
 
 @both
@@ -166,16 +191,26 @@ def test_a_refusing_service_stops_the_job_soon_and_the_work_is_kept(
     assert (b"s3cret" in server.raw[0][1]) == (backend == "libre")
 
 
-def test_the_rate_limit_holds_with_several_workers(augment):
-    server = Server(lambda *_: time.sleep(0.3))
-    with serve(server) as url:
-        augment(url, "libre", rows_of(QUESTIONS)[:6], rate=20, workers=6)
-    assert 0.2 < server.times[5] - server.times[0] < 1.4
+def test_the_rate_limit_holds_with_several_workers(augment, waits):
+    all_six = threading.Barrier(6, timeout=60)
+
+    def mischief(text, count):
+        all_six.wait()  # no request is answered unless six are open at once
+
+    with serve(Server(mischief)) as url:
+        assert augment(url, "libre", rows_of(QUESTIONS)[:6], rate=20, workers=6).written == 6
+    assert sorted(waits) == pytest.approx([request / 20 for request in range(12)])
 
 
 def test_a_killed_job_asks_again_only_for_what_was_unanswered(tmp_path):
-    reached = threading.Event()
-    server = Server(lambda _, count: (reached.set() or time.sleep(2)) if count == 20 else None)
+    reached, killed = threading.Event(), threading.Event()
+
+    def mischief(text, count):
+        if count == 20:
+            reached.set()
+            killed.wait()
+
+    server = Server(mischief)
     with serve(server) as url:
         command = [
             sys.executable,
@@ -191,6 +226,7 @@ def test_a_killed_job_asks_again_only_for_what_was_unanswered(tmp_path):
         assert reached.wait(60)
         process.kill()
         process.wait()
+        killed.set()
         subprocess.run(command, check=True)
     assert [request for request, count in Counter(server.asked).items() if count > 1] == [server.asked[19]]
     assert len(rows_of(tmp_path / "o.jsonl")) == 32
