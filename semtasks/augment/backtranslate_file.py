@@ -10,12 +10,12 @@ from pathlib import Path
 from semtasks import console
 from semtasks.augment.apertium import Apertium
 from semtasks.augment.cache import TranslationCache
+from semtasks.augment.routes import Routes, choose_routes
 from semtasks.augment.translator import Backend, Failure, Translator
 from semtasks.data.cells import Cells
 from semtasks.data.options import PathName, ReadOptions, check_choice, naming
 from semtasks.data.records import Article, Place, Question, Record, article_hash, rows_listing
 from semtasks.data.records.columns import ID_FIELD, Layout
-from semtasks.data.records.languages import same_language
 from semtasks.data.records.reading import DataFile
 from semtasks.data.writing import check_output, table_format, write_rows
 from semtasks.errors import InputError, SemtasksError, listing
@@ -50,9 +50,10 @@ def augment_backtranslate(
     batch_size: int = 16,
     read: ReadOptions | None = None,
 ) -> Augmented:
-    """Write a new row for each row of `file` and each language of `via`, by default French, or Spanish for Apertium.
+    """Write a new row for each row of `file` and each language of `via`.
 
-    Text leaves the machine only if `backend` names a service: "google" or "libre".
+    Without `via`, an article goes through French, or Spanish for Apertium, or else another language that the translator
+    has. Text leaves the machine only if `backend` names a service: "google" or "libre".
     """
     check_choice("`backend`", backend, ("local", "apertium", *_SERVICES))
     if (url and backend not in _SERVICES) or (model and backend != "local"):
@@ -82,38 +83,37 @@ def backtranslate(
     backend: Backend,
     cache: PathName | None,
 ) -> Augmented:
-    vias = list(dict.fromkeys(vias or [backend.via]))
     header: dict[str, None] = {}
     spoken: dict[str, None] = {}
-    total = 0
+    row_count = 0
     for record, row, layout in data.rows():
         sides = _articles(record, source)
-        header.update(dict.fromkeys(_new_row(record, row, layout, "", sides)))
+        header.update(dict.fromkeys(_new_row(record, row, layout, sides, suffix="", via="")))
         spoken.update((article.language, None) for article in sides.values() if article.text)
-        total += len(vias)
+        row_count += 1
     if not spoken:
         raise InputError(
             f"{data.path}: no row has an article to translate; if one of {listing(data.header, 20)} holds it, "
             f"give {naming('article' if data.task == 'mc' else 'text1')}"
         )
-    for language, via in itertools.product(spoken, vias):
-        backend.check(language, _pivot(language, via))
-        backend.check(_pivot(language, via), language)
+    routes_by_via = choose_routes(backend, list(spoken), vias)
+    total = row_count * len(routes_by_via)
     skipped: defaultdict[str, list[Place]] = defaultdict(list)
 
     def rows(translator: Translator, meter: console.Meter) -> Iterator[Cells]:
         stream = data.rows()
         while window := list(itertools.islice(stream, _ROWS_AT_ONCE)):
             articles = [_articles(record, source) for record, _, _ in window]
-            for via in vias:
-                done = _round_trips(translator, [article for group in articles for article in group.values()], via)
+            for via, routes in routes_by_via.items():
+                done = _round_trips(translator, [article for group in articles for article in group.values()], routes)
                 for (record, row, layout), group in zip(window, articles, strict=True):
                     results = {side: done[article] for side, article in group.items()}
                     good = {side: result for side, result in results.items() if isinstance(result, Article)}
                     if failures := [result for result in results.values() if isinstance(result, Failure)]:
                         skipped[failures[0].reason].append(record.place)
                     else:
-                        yield _new_row(record, row, layout, via, good)
+                        pivots = dict.fromkeys(routes[article.language] for article in good.values())
+                        yield _new_row(record, row, layout, good, suffix=via, via="+".join(pivots))
                 meter.advance(len(window))
         if sum(map(len, skipped.values())) == total:
             _report(data, translator, skipped)
@@ -140,16 +140,14 @@ def _articles(record: Record, source: str | None) -> dict[str, Article]:
     return {side: Article(a.text, a.title, a.language or source or "") for side, a in sides.items()}
 
 
-def _pivot(language: str, via: str) -> str:
-    return next(pivot for pivot in (via, "en", "fr") if not same_language(pivot, language))
-
-
-def _round_trips(translator: Translator, articles: list[Article], via: str) -> dict[Article, Article | Failure]:
-    done: dict[Article, Article | Failure] = {article: Failure("no article") for article in articles}
-    for language in dict.fromkeys(article.language for article in articles):
+def _round_trips(translator: Translator, articles: list[Article], routes: Routes) -> dict[Article, Article | Failure]:
+    done: dict[Article, Article | Failure] = {
+        article: Failure("no route" if article.text else "no article") for article in articles
+    }
+    for language, pivot in routes.items():
         group = [article for article in done if article.language == language and article.text]
         texts = [article.text for article in group] + [article.title for article in group if article.title]
-        back = dict(zip(texts, translator.round_trip(texts, language, _pivot(language, via)), strict=True))
+        back = dict(zip(texts, translator.round_trip(texts, language, pivot), strict=True))
         for article in group:
             text, title = back[article.text], back.get(article.title)
             # A title often comes back as it was, which is no reason to lose the row.
@@ -158,7 +156,7 @@ def _round_trips(translator: Translator, articles: list[Article], via: str) -> d
     return done
 
 
-def _new_row(record: Record, row: Cells, layout: Layout, via: str, new: dict[str, Article]) -> Cells:
+def _new_row(record: Record, row: Cells, layout: Layout, new: dict[str, Article], *, suffix: str, via: str) -> Cells:
     fields: dict[str, str] = {"via": via}
     for position, (side, article) in enumerate(new.items()):
         fields[f"text{side}" if side else "article"] = article.text
@@ -169,7 +167,7 @@ def _new_row(record: Record, row: Cells, layout: Layout, via: str, new: dict[str
         fields[f"source_hash{side}"] = earlier[0] if earlier else article_hash(record.texts[position])
     id_field = ID_FIELD["mc" if isinstance(record, Question) else "sim"]
     if id_field in layout.names:
-        fields[id_field] = f"{record.id}-{via}"
+        fields[id_field] = f"{record.id}-{suffix}"
     return row | {layout.names.get(field, field): value for field, value in fields.items()}
 
 

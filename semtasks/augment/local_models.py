@@ -13,7 +13,7 @@ from semtasks.data.records import languages
 from semtasks.encoders.library_logs import quiet
 from semtasks.encoders.pretrained import Pretrained
 from semtasks.encoders.runtime import claim_device
-from semtasks.errors import InputError, SemtasksError, explaining_memory, quote
+from semtasks.errors import InputError, explaining_memory, quote
 
 DEFAULT_MODEL = "Helsinki-NLP/opus-mt-{source}-{target}"
 _TOKENS = 200
@@ -33,6 +33,8 @@ class Local(Backend):
         self._tokenizers: dict[str, PreTrainedTokenizerBase] = {}
         self._types: dict[str, str] = {}
         self._models: dict[str, GenerationMixin] = {}
+        if "{" not in self._pattern:  # what is wrong with the only model is no fault of a direction
+            self._tokenizer(self._pattern)
 
     def _name(self, source: str, target: str) -> str:
         source, target = (label if len(label) == 2 else _code_or_own(label) for label in (source, target))
@@ -56,15 +58,14 @@ class Local(Backend):
         return self._models[name]
 
     def check(self, source: str, target: str) -> None:
+        name = self._name(source, target)
         try:
-            name = self._name(source, target)
             tokenizer = self._tokenizer(name)
-        except SemtasksError as error:
-            if "{" not in self._pattern:
-                raise
-            raise type(error)(
-                f"no model translates {source} to {target}: {error}. opus-mt, for one, lacks some directions; choose "
-                f"another `via`, or a `model` that has them all, such as {_ANY_DIRECTION}"
+        except InputError as error:
+            raise InputError(
+                f"no model translates {source} to {target}: {error}. opus-mt, for one, lacks some directions. Without "
+                f"`via`, several languages are tried; you can also name another, or a `model` that has every "
+                f"direction, such as {_ANY_DIRECTION}"
             ) from error
         _steering(tokenizer, self._types[name], source, target)
 

@@ -15,7 +15,10 @@ def backtranslate(
     out: flags.OutFile,
     via: Annotated[
         list[str] | None,
-        Option(metavar="LANG", help="The language to go through (default fr; for apertium, es). Repeatable."),
+        Option(
+            metavar="LANG",
+            help="The language to go through (default: fr, es for apertium, or else one that works). Repeatable.",
+        ),
     ] = None,
     source: Annotated[
         str | None,
