@@ -1,12 +1,12 @@
 """Text to token ids, such that no text can ever produce a special token."""
 
 import hashlib
-import json
+import re
 from array import array
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tokenizers import Tokenizer
+from tokenizers import Regex, Tokenizer, models, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 
 Ids = list[int]
@@ -29,16 +29,9 @@ class Tokens(NamedTuple):
 class Vocabulary:
     def __init__(self, tokenizer: PreTrainedTokenizerFast) -> None:
         self.tokenizer = tokenizer
-        state = json.loads(tokenizer.backend_tokenizer.to_str())
-        special = {token["id"] for token in state["added_tokens"] if token["special"]} - {tokenizer.unk_token_id}
-        if state["model"]["type"] == "Unigram":
-            # SentencePiece vocabularies list "</s>" as a piece too, where text would still find it.
-            for index in special & set(range(len(state["model"]["vocab"]))):
-                state["model"]["vocab"][index][0] = f"\0{index}\0"
-            state["added_tokens"] = [token for token in state["added_tokens"] if not token["special"]]
-        self._backend = Tokenizer.from_str(json.dumps(state | {"truncation": None, "padding": None}))
-        self._backend.encode_special_tokens = True
-        self._special = special
+        added = tokenizer.backend_tokenizer.get_added_tokens_decoder()
+        self._special = {index for index, token in added.items() if token.special} - {tokenizer.unk_token_id}
+        self._backend = _for_plain_text(tokenizer.backend_tokenizer, self._special)
         self._templates = {count: self._template(count) for count in (1, 2)}
 
     def _template(self, count: int) -> list[tuple[int | None, int, int]]:
@@ -91,6 +84,22 @@ class Vocabulary:
             joined.ids.extend(ids)
             joined.types.extend([kind] * len(ids))
         return joined
+
+
+def _for_plain_text(original: Tokenizer, special: set[int]) -> Tokenizer:
+    """One that never pads or cuts, and spells a special token's text out. It shares the original's large model."""
+    backend = Tokenizer(original.model)
+    backend.normalizer, backend.post_processor = original.normalizer, original.post_processor
+    backend.add_tokens([token for _, token in sorted(original.get_added_tokens_decoder().items())])
+    backend.encode_special_tokens = True
+    steps = [original.pre_tokenizer] if original.pre_tokenizer else []
+    if isinstance(original.model, models.Unigram):
+        # SentencePiece lists "</s>" as a piece too, where text would still find it. So it is cut into "</s" and ">".
+        pieces = filter(None, map(original.model.id_to_token, sorted(special)))
+        starts = [f"{re.escape(piece[:-1])}(?={re.escape(piece[-1])})" for piece in pieces]
+        steps += [pre_tokenizers.Split(Regex("|".join(starts)), "merged_with_previous")] if starts else []
+    backend.pre_tokenizer = pre_tokenizers.Sequence(steps)
+    return backend
 
 
 def head_and_tail(ids: Ids, length: int, tail: int) -> Ids:

@@ -8,6 +8,7 @@ import transformers
 from helpers import load_head
 from hypothesis import given
 from hypothesis import strategies as st
+from tokenizers import Tokenizer, models, pre_tokenizers
 
 from semtasks import InputError
 from semtasks.data.records import Place, Question
@@ -92,6 +93,29 @@ def test_real_tokenizers_take_special_tokens_as_text_and_agree_otherwise(name):
     )
     texts = ["Héllo,  wörld 上海!", "A second text."]
     assert vocabulary.join(*vocabulary.encode(texts)).ids == tokenizer(*texts).input_ids
+
+
+def sentencepiece_like(pieces):
+    backend = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=2))
+    backend.pre_tokenizer = pre_tokenizers.Metaspace()
+    return backend
+
+
+@given(st.lists(st.sampled_from(["<s>", "</s>", "<", ">", "/", "s", "a", ".", " ", "上", "<e>", "new"])).map("".join))
+def test_a_special_piece_is_spelt_as_if_the_vocabulary_lacked_it(text):
+    plain = ["<unk>", "▁", "<", ">", "/", "s", "a", "e", ".", "</", ">.", "as", "▁<"]
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=sentencepiece_like(["<s>", "</s>", *plain]),
+        bos_token="<s>",
+        eos_token="</s>",
+        unk_token="<unk>",
+    )
+    tokenizer.add_tokens(["<e>"], special_tokens=True)
+    tokenizer.add_tokens(["new"])
+    lacking = sentencepiece_like(["first", "second", *plain])
+    lacking.add_tokens(["third", "new"])
+    assert Vocabulary(tokenizer).encode([text]) == [lacking.encode(text).ids]
+    assert tokenizer.encode("</s>") == [1]
 
 
 def segment_ids(model):
