@@ -1,4 +1,4 @@
-"""Keeping the libraries' bars and needless messages out of the user's terminal, and then leaving them as they were."""
+"""Stopping the libraries' bars, needless messages and telemetry, and then leaving them as they were."""
 
 import logging
 import os
@@ -7,6 +7,7 @@ import threading
 import warnings
 from contextlib import AbstractContextManager, ExitStack
 
+import huggingface_hub.constants
 import huggingface_hub.utils
 import transformers
 
@@ -39,8 +40,10 @@ class _Silence:
     def __enter__(self) -> None:
         with self._lock:
             self._users += 1
-            if self._users == 1 and not os.environ.get("SEMTASKS_DEBUG"):
-                self._start()
+            if self._users == 1:
+                self._stop_telemetry()
+                if not os.environ.get("SEMTASKS_DEBUG"):
+                    self._hide_messages()
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
@@ -48,7 +51,13 @@ class _Silence:
             if not self._users:
                 self._undo.close()
 
-    def _start(self) -> None:
+    def _stop_telemetry(self) -> None:
+        """To describe its caller, the hub's client would ask the hub for a list once a day, even to read its cache."""
+        settings = huggingface_hub.constants
+        self._undo.callback(setattr, settings, "HF_HUB_DISABLE_TELEMETRY", settings.HF_HUB_DISABLE_TELEMETRY)
+        settings.HF_HUB_DISABLE_TELEMETRY = True
+
+    def _hide_messages(self) -> None:
         self._undo.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", _ANSWERED.pattern)
         for name in _LOGGERS:  # a logger's own filter would miss its children's records
@@ -64,7 +73,7 @@ _SILENCE = _Silence()
 
 
 def quiet() -> AbstractContextManager[None]:
-    """SEMTASKS_DEBUG=1 shows them all."""
+    """Around every call that may reach the hub. SEMTASKS_DEBUG=1 shows all bars and messages."""
     return _SILENCE
 
 
