@@ -29,5 +29,9 @@ def collecting_no_garbage() -> Iterator[None]:
     try:
         yield
     finally:
+        if not gc.get_freeze_count():  # unless the program froze objects of its own, which would thaw
+            # This makes them all old at once, where they would be searched on the way through each generation.
+            gc.freeze()
+            gc.unfreeze()
         if enabled:
             gc.enable()

@@ -1,5 +1,7 @@
 """The table of heads. Each is imported when it is used, so that naming one loads no torch."""
 
+import sys
+from contextlib import nullcontext
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -24,5 +26,6 @@ def head_names(task: Task) -> tuple[str, ...]:
 
 def head_class(name: str) -> "type[Head]":
     module, _, kind = HEADS[name][1].rpartition(".")
-    with collecting_no_garbage():
-        return getattr(import_module(f"{__name__}.{module}"), kind)
+    path = f"{__name__}.{module}"
+    with nullcontext() if path in sys.modules else collecting_no_garbage():
+        return getattr(import_module(path), kind)
