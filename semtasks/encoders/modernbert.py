@@ -33,7 +33,7 @@ class ModernBert(Adapter["ModernBertEncoderLayer"]):
     def embed(self, inputs: Sequence[Tokens], layout: Layout) -> Tensor:
         tables = self._base.embeddings
         rows = look_up(tables.tok_embeddings, layout.column([tokens.ids for tokens in inputs]))
-        return dropout(tables.norm(rows.float()), tables.drop.p, tables.training)
+        return dropout(tables.norm(rows), tables.drop.p, tables.training)
 
     def window(self, layer: "ModernBertEncoderLayer") -> int | None:
         return self._base.config.sliding_window if layer.attention_type == "sliding_attention" else None

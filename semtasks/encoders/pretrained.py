@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self, cast
+from typing import Literal, Self, cast
 
 import huggingface_hub
 import safetensors
@@ -23,6 +23,7 @@ from semtasks import registry
 from semtasks.encoders import updates
 from semtasks.encoders.allocator import release_freed_memory
 from semtasks.encoders.library_logs import quiet
+from semtasks.encoders.stored_table import StoredTable
 from semtasks.errors import InputError, SemtasksError, first_line, listing, quote
 
 # Their position ids start after the padding index, so the table is longer than any input.
@@ -30,8 +31,9 @@ _OFFSET_POSITIONS = {"roberta", "xlm-roberta", "camembert", "mpnet", "longformer
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
 _VOCABULARY = ("word_embeddings.weight", "tok_embeddings.weight")
 
-
 AutoModel = type[_BaseAutoModelClass]
+Embeddings = Literal["trainable", "as stored", "in its file"]
+"""How the vocabulary's table is held. As stored, it may be in half precision. In its file, unused rows are free."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,7 @@ class Pretrained:
     """The repository's commit to read, if not its newest."""
     plain_pooling: bool = False
     """For resuming a run begun in format 1, whose checkpoints hold only mean or first-token pooling."""
-    map_vocabulary: bool = False
-    """Leave the embeddings in their file, so that only the rows that are used take memory."""
+    embeddings: Embeddings = "trainable"
     additions: Path | None = None
     """For a ready model, the folder of what training added to this checkpoint."""
 
@@ -179,16 +180,16 @@ class Pretrained:
     def model(self, kind: AutoModel, config: PreTrainedConfig) -> tuple[PreTrainedModel, set[str]]:
         """The model in float32, and the names of its pooler's and task head's weights that the checkpoint lacks."""
         options = {"output_loading_info": True, "ignore_mismatched_sizes": True, "use_kernels": False}
-        # Granite R2's table is stored in bfloat16, and its adapter converts the rows that it looks up.
-        as_stored = self.map_vocabulary and kind is transformers.AutoModel and config.model_type == "modernbert"
+        mapped = self.embeddings == "in its file"
         release_freed_memory()
         with self._explaining(), quiet():
             with torch.device("meta"):
-                architecture = type(kind.from_config(copy.deepcopy(config), trust_remote_code=False))
-            weights = {name: weight for file in self._weights() for name, weight in _open(file, self.map_vocabulary)}
-            tables = {name: weights[name][...] for name in weights if as_stored and name.endswith(_VOCABULARY)}
-            weights |= {name: torch.zeros(()).expand(table.shape) for name, table in tables.items()}  # of no memory
-            loaded = architecture.from_pretrained(
+                outline = kind.from_config(copy.deepcopy(config), trust_remote_code=False)
+            weights = {name: weight for file in self._weights() for name, weight in _open(file, mapped)}
+            # Other kinds of model may share the table with their output, or add rows to it.
+            as_stored = self.embeddings != "trainable" and kind is transformers.AutoModel
+            table = _take_table(weights, outline) if as_stored else None
+            loaded = type(outline).from_pretrained(
                 None, config=config, state_dict=weights, dtype=torch.float32, **options
             )
             del weights
@@ -201,8 +202,8 @@ class Pretrained:
                 f"the checkpoint {self.name} lacks {len(lacking):,} of its encoder's {len(needed):,} weights, or has "
                 f"them in other shapes: {listing(lacking, 3)}. Download or save it again"
             )
-        for table in tables.values():
-            model.get_input_embeddings().weight = torch.nn.Parameter(table, requires_grad=False)
+        if table is not None:
+            model.set_input_embeddings(StoredTable(table))
         # The last digit of a product depends on where its weights lie in memory. torch aligns its own copies alike.
         looked_up = None if model.get_output_embeddings() else model.get_input_embeddings().weight
         for parameter in model.parameters():
@@ -232,6 +233,16 @@ class Pretrained:
                 f"unknown model {quote(source, 200)}: not a run or folder, and the Hugging Face hub does not offer it. "
                 "Check the spelling (`semtasks models` lists short names), or set HF_TOKEN if it is private"
             ) from error
+
+
+def _take_table(weights: dict[str, Tensor], outline: PreTrainedModel) -> Tensor | None:
+    """The vocabulary's embeddings, if they are a plain table. What takes their place in `weights` needs no memory."""
+    names = [name for name in weights if name.endswith(_VOCABULARY)]
+    if len(names) != 1 or type(outline.get_input_embeddings()) is not torch.nn.Embedding:
+        return None
+    table = weights[names[0]][...]
+    weights[names[0]] = torch.zeros(()).expand(table.shape)
+    return table
 
 
 def _open(file: Path, map_vocabulary: bool) -> Iterable[tuple[str, Tensor]]:

@@ -107,7 +107,7 @@ class Head(nn.Module, ABC, Generic[R, Detail]):
         """Load the transformers model, and fill `own`."""
 
     def warn_if_unfit(self) -> None:
-        """Once loaded to score untrained: warn of a model that will do badly at that."""
+        """Before it first scores untrained: warn of a model that will do badly at that."""
 
     def fit(self, examples: Sequence[Example[Detail]]) -> None:
         """Take what the head needs from the training data as a whole, before the first step."""

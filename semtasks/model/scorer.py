@@ -16,10 +16,12 @@ from semtasks.errors import explaining_memory
 from semtasks.heads.base import Head
 
 
-@dataclass(frozen=True)
+@dataclass
 class Scorer:
     head: Head
     reranker: Reranker | None = None
+    fitness_unknown: bool = False
+    """An untrained model is tried before it first scores. One that only embeds is never tried."""
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     @contextmanager
@@ -31,6 +33,9 @@ class Scorer:
 
     def __call__(self, records: Sequence[Record], batch_size: int, tick: Tick) -> list[np.ndarray]:
         with self.computing():
+            if self.fitness_unknown:
+                self.head.warn_if_unfit()
+                self.fitness_unknown = False
             if self.reranker:
                 records = self.reranker.rerank(cast(Sequence[Question], records))
             return self.head.predict(records, batch_size, tick)

@@ -11,6 +11,7 @@ from semtasks.data.formats.memory import warm_up
 from semtasks.data.records import Record
 from semtasks.data.records.quality import is_english_only
 from semtasks.encoders.packing import Packing
+from semtasks.encoders.pretrained import Embeddings
 from semtasks.encoders.processes import Processes
 from semtasks.encoders.runtime import Runtime, choose_device, device_for
 from semtasks.errors import explaining_memory
@@ -33,7 +34,7 @@ def load_scorers(
     else:
         warm_up(detector=any(m.settings.task == "sim" and is_english_only(m.settings.model) for m in members))
         runtime = Runtime.choose(choose_device(device_for(device, precision)), precision)
-    heads = [_open(member, map_vocabulary=bool(processes)) for member in members]
+    heads = [_open(member, "in its file" if processes else "as stored") for member in members]
     for head in heads:
         head.check(records)
     # A new pooler or task head draws its weights.
@@ -43,8 +44,8 @@ def load_scorers(
     return scorers
 
 
-def _open(member: Member, map_vocabulary: bool) -> Head:
-    settings, source = member.settings, replace(member.source, map_vocabulary=map_vocabulary)
+def _open(member: Member, embeddings: Embeddings) -> Head:
+    settings, source = member.settings, replace(member.source, embeddings=embeddings)
     if not (member.run or member.max_length):
         settings = settings.model_copy(update={"max_length": head_class(settings.head).untrained_length(source)})
     return open_head(settings, source)
@@ -56,10 +57,8 @@ def _load(member: Member, head: Head, runtime: Runtime) -> Scorer:
         if member.run and not head.restored:
             raise member.run.damage(f"model/{OWN_WEIGHTS} is missing or does not match its run.json")
         Packing(head.encoder, head.settings.task).pack()
-        if not member.run:
-            head.warn_if_unfit()
         if not (member.run and member.settings.reranker):
-            return Scorer(head)
+            return Scorer(head, fitness_unknown=not member.run)
         reranker = Reranker(str(member.run.reranker), runtime)
         reranker.packing.pack()
         return Scorer(head, reranker)

@@ -3,7 +3,11 @@
 import hashlib
 import json
 import logging.handlers
+import os
+import re
 import shutil
+import subprocess
+import sys
 import warnings
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +17,7 @@ import pytest
 import torch
 import transformers
 from helpers import PAIRS, PAIRS_DEV, QUESTIONS, load_head, predicted_numbers, read, rows_of, serve
+from huggingface_hub import constants, hf_api
 from safetensors.torch import load_file, save_file
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
@@ -21,6 +26,7 @@ import semtasks
 from semtasks import InputError, SemtasksError
 from semtasks.encoders.library_logs import quiet
 from semtasks.encoders.pretrained import Pretrained
+from semtasks.model.loading import open_model
 
 TEXTS = [pair.first.whole for pair in read(PAIRS)[:9]] + ["Bridge", "The town. " * 400]
 
@@ -136,8 +142,6 @@ def test_a_module_that_cannot_be_applied_is_refused_by_name(published, file, cha
 
 @pytest.fixture
 def serve_hub(tmp_path, monkeypatch):
-    from huggingface_hub import constants, hf_api
-
     @contextmanager
     def start(respond):
         with serve(respond) as url:
@@ -192,6 +196,29 @@ def test_a_cached_model_does_not_wait_for_a_hub_that_is_down(tiny, serve_hub, mo
         hub.asked, hub.down = [], True
         assert loaded(revision) == online
     assert len(hub.asked) == requests
+
+
+def test_a_new_process_asks_nothing_about_a_cached_commit(tiny, serve_hub, tmp_path):
+    """The hub's client keeps what it was told for the process and for a day, so this needs a new one and a new home."""
+    script = "from semtasks.model.loading import open_model; open_model('own/model', 'sim', revision='1' * 40).load()"
+    with serve_hub(hub := Hub(tiny())):
+        open_model("own/model", "sim", revision="1" * 40).load()
+        hub.asked = []
+        places = {"HF_HOME": str(tmp_path / "home"), "HF_HUB_CACHE": constants.HF_HUB_CACHE}
+        plain = {name: value for name, value in os.environ.items() if not re.search("^HF_|TELEMETRY|TRACK", name)}
+        subprocess.run(
+            [sys.executable, "-c", script], env=plain | places | {"HF_ENDPOINT": constants.ENDPOINT}, check=True
+        )
+    assert hub.asked == []
+
+
+@pytest.mark.parametrize("chosen", [False, True])
+def test_a_programs_own_choice_of_telemetry_comes_back(monkeypatch, chosen):
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", chosen)
+    monkeypatch.setenv("SEMTASKS_DEBUG", "1")
+    with quiet():
+        assert constants.HF_HUB_DISABLE_TELEMETRY
+    assert constants.HF_HUB_DISABLE_TELEMETRY is chosen
 
 
 def test_a_stored_commit_is_loaded_after_main_has_moved(tiny, serve_hub):
@@ -277,10 +304,16 @@ def test_no_kernel_is_ever_asked_of_the_hub(tiny, tmp_path, monkeypatch):
     assert head.encoder.model.config._attn_implementation == "sdpa"
 
 
-def test_a_table_left_in_its_half_precision_file_gives_the_same_scores(tiny, tmp_path):
-    folder = shutil.copytree(tiny("modernbert"), tmp_path / "half")
-    transformers.AutoModel.from_pretrained(folder).bfloat16().save_pretrained(folder)
-    whole = semtasks.load(folder, task="sim").predict(rows_of(PAIRS_DEV)).Overall.to_numpy()
+@pytest.mark.parametrize("architecture", ["modernbert", "roberta", "albert", "distilbert"])
+def test_a_table_left_in_half_precision_gives_the_same_scores(tiny, tmp_path, architecture):
+    folder, widened = (shutil.copytree(tiny(architecture), tmp_path / name) for name in ("half", "widened"))
+    stock = transformers.AutoModel.from_pretrained(folder)
+    stock.bfloat16().save_pretrained(folder)
+    stock.float().save_pretrained(widened)
+    whole = semtasks.load(widened, task="sim").predict(rows_of(PAIRS_DEV)).Overall.to_numpy()
+    model = semtasks.load(folder, task="sim")
+    assert model.heads[0].encoder.model.get_input_embeddings().weight.dtype == torch.bfloat16
+    assert model.predict(rows_of(PAIRS_DEV)).Overall.tolist() == whole.tolist()
     mapped = predicted_numbers(semtasks.predict(PAIRS_DEV, model=folder, out=tmp_path / "p.csv"))[:, 0]
     assert mapped == pytest.approx(whole, abs=1e-6) and len(set(whole)) > 5
 

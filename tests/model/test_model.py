@@ -139,7 +139,7 @@ def test_it_prints_nothing_unless_asked_and_warns_through_logging(runs, capsys, 
 
 
 HOST = """
-import ctypes, json, logging, os, random, signal, sys, warnings
+import ctypes, gc, json, logging, os, random, signal, sys, warnings
 import numpy, torch
 
 opened, mallopt = [], []
@@ -156,6 +156,7 @@ def state():
         "signals": repr([signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]),
         "launcher": os.environ.get("LOCAL_RANK"),
         "allocator": len(mallopt),
+        "garbage": [gc.isenabled(), gc.get_freeze_count()],
     }
 
 before = state()
@@ -195,9 +196,13 @@ def test_options_that_the_model_cannot_tell_apart_are_counted(tiny, runs, tmp_pa
 
 @pytest.mark.pretrained
 @pytest.mark.parametrize(("name", "warned"), [("granite-multilingual", True), ("minilm", False)])
-def test_an_encoder_that_finds_everything_alike_is_warned_of(caplog, name, warned):
-    semtasks.load(name, task="sim")
-    assert ('model="minilm-multilingual"' in caplog.text) == warned
+def test_an_encoder_that_finds_everything_alike_is_warned_of_once_it_scores(caplog, name, warned):
+    model = semtasks.load(name, task="sim")
+    model.embed(["A text."])
+    assert not caplog.text
+    model.predict([PAIR])
+    model.predict([PAIR | {"text2": "Another text."}])
+    assert caplog.text.count("gives unrelated articles a cosine") == warned
 
 
 def test_a_language_scores_the_same_however_it_is_written(runs):
