@@ -18,7 +18,9 @@ from semtasks.evaluation.predictions import Prediction
 from semtasks.run.folder import RunFolder
 from semtasks.run.record import RunRecord
 
-BLUE, GREY = "#2a62a8", "#8a8f98"
+BLUE, PALE, GREY = "#2a62a8", "#b9cde8", "#8a8f98"
+_HEIGHT = 2.8
+_MOST_BARS = 20
 _STYLE = matplotlib.RcParams(
     {
         "svg.fonttype": "none",  # the browser's fonts cover every script
@@ -44,8 +46,8 @@ def drawing() -> Iterator[None]:
         yield
 
 
-def _axes(x: str, y: str) -> Axes:
-    return Figure(figsize=(3.7, 2.8), layout="constrained").add_subplot(xlabel=x, ylabel=y)
+def _axes(x: str, y: str, height: float = _HEIGHT) -> Axes:
+    return Figure(figsize=(3.7, height), layout="constrained").add_subplot(xlabel=x, ylabel=y)
 
 
 def _chart(title: str, caption: str, axes: Axes) -> Chart:
@@ -63,10 +65,32 @@ def whiskers(points: Sequence[tuple[float | None, metrics.Interval | None]]) -> 
 
 
 def _bars(axes: Axes, scores: Mapping[str, metrics.Score]) -> None:
-    values, errors = whiskers([(score.score, score.ci95) for score in scores.values()])
-    axes.barh(range(len(scores)), values, xerr=errors, color=BLUE, ecolor="#222", error_kw={"linewidth": 1})
+    """A score without an interval is pale, and an undefined one is a word, since an empty row would read as 0."""
+    for row, score in enumerate(scores.values()):
+        if score.score is None:
+            axes.annotate("undefined", (0, row), (3, 0), textcoords="offset points", va="center", style="italic")
+        elif score.ci95 is None:
+            axes.barh(row, score.score, color=PALE)
+        else:
+            _, errors = whiskers([(score.score, score.ci95)])
+            axes.barh(row, score.score, xerr=errors, color=BLUE, ecolor="#222", error_kw={"linewidth": 1})
     axes.set_yticks(range(len(scores)), [f"{name[:24]} ({score.n:,})" for name, score in scores.items()])
-    axes.invert_yaxis()
+    axes.set_ylim(len(scores) - 0.5, -0.5)
+
+
+def _language_chart(groups: Mapping[str, metrics.Score]) -> Chart:
+    largest = dict(sorted(groups.items(), key=lambda entry: -entry[1].n)[:_MOST_BARS])
+    scores = largest.values()
+    axes = _axes("Pearson", "Languages (pairs)", height=max(_HEIGHT, 0.6 + 0.17 * len(largest)))
+    _bars(axes, largest)
+    axes.set_xlim(right=1.03)
+    remarks = {
+        f"The {_MOST_BARS} largest groups.": len(groups) > _MOST_BARS,
+        "Lines are 95% intervals.": any(score.ci95 for score in scores),
+        "Pale bars have too few pairs for an interval.": any(s.score is not None and not s.ci95 for s in scores),
+        "It is undefined where scores do not vary.": any(score.score is None for score in scores),
+    }
+    return _chart("Pearson by language pair", " ".join(remark for remark, holds in remarks.items() if holds), axes)
 
 
 def _quantile_groups(values: np.ndarray, count: int) -> list[np.ndarray]:
@@ -115,10 +139,7 @@ def _pair_charts(records: Sequence[Record], predictions: Sequence[Prediction], s
     axes.plot([predicted[g].mean() for g in groups], [gold[g].mean() for g in groups], color=BLUE, marker="o")
     yield _chart("Calibration", "Equal groups by prediction. On the line, scores can be taken at face value.", axes)
     if score.groups:
-        largest = sorted(score.groups.items(), key=lambda entry: -entry[1].n)[:20]
-        axes = _axes("Pearson", "Languages (pairs)")
-        _bars(axes, dict(largest))
-        yield _chart("Pearson by language pair", "The largest groups, with 95% intervals.", axes)
+        yield _language_chart(score.groups)
 
 
 def _learning_curve(name: str, run: RunRecord, metric: str) -> Chart:
