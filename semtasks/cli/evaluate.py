@@ -51,11 +51,14 @@ def evaluate(
         read=read,
     )
 
-    from semtasks.evaluation.metrics import score_table
+    from semtasks.evaluation.metrics import score_tables
 
     if as_json:
         console.result(json.dumps(score.to_dict()))
     else:
-        console.table(*score_table(score))
+        for at, table in enumerate(score_tables(score)):
+            if at:
+                console.result("")
+            console.table(*table)
     if report:
         console.note(f"Wrote {report}")

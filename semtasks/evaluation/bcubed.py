@@ -2,15 +2,9 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from semtasks import console
-from semtasks.data.options import PathName, ReadOptions
-from semtasks.data.records import Entry
-from semtasks.data.records.articles import ArticleFile
-from semtasks.errors import InputError, listing, quote
 from semtasks.evaluation.bootstrap import resample
 from semtasks.evaluation.metrics import FEWEST_ROWS, Score
 
@@ -36,35 +30,3 @@ def bcubed(gold: Sequence[Hashable], found: Sequence[Hashable]) -> Score:
     precision, recall = (sums[:, 1:].sum(0) / len(gold)).tolist()
     score = float(f1(np.arange(len(sums))))
     return Score("stories", "bcubed_f1", score, len(gold), interval, precision=precision, recall=recall)
-
-
-def score_grouping(gold: PathName, predictions: PathName, options: ReadOptions) -> Score:
-    """`options.columns` describes the gold file, but for `prediction`, which names the other's column of stories."""
-    columns = dict(options.columns)
-    named = {"story": columns.pop("prediction")} if "prediction" in columns else {}
-    wanted = ArticleFile(gold, replace(options, columns=columns)).entries("story")
-    labelled = [entry for entry in wanted if entry.story]
-    if len(labelled) < len(wanted):
-        if not (options.skip_unlabelled and labelled):
-            place = next(entry.place for entry in wanted if not entry.story)
-            raise place.error("the story is empty; fill it in, or give `skip_unlabelled=True`")
-        console.warn(f"{gold}: left out {len(wanted) - len(labelled):,} row(s) without a story")
-    _by_id(labelled)
-    found = _by_id(ArticleFile(predictions, replace(options, columns=named)).entries("story"))
-    if missing := [entry.id for entry in labelled if entry.id not in found]:
-        raise InputError(f"{predictions}: no story for {len(missing):,} of the ids: {listing(missing)}")
-    if extra := sorted(found.keys() - {entry.id for entry in wanted}):
-        console.warn(f"{predictions}: {len(extra):,} id(s) are not in the gold data and are left out: {listing(extra)}")
-    if noise := sum(found[entry.id].story == "-1" for entry in labelled):
-        console.warn(f"{predictions}: the {noise:,} article(s) in story -1 count as one story, not as unassigned")
-    return bcubed([entry.story for entry in labelled], [found[entry.id].story for entry in labelled])
-
-
-def _by_id(entries: Sequence[Entry]) -> dict[str, Entry]:
-    found: dict[str, Entry] = {}
-    for entry in entries:
-        if not entry.story:
-            raise entry.place.error("the story is empty; give an article that stands alone a story of its own")
-        if (earlier := found.setdefault(entry.id, entry)).story != entry.story:
-            raise entry.place.error(f"id {quote(entry.id)} has another story in row {earlier.place.row}; keep one")
-    return found

@@ -9,13 +9,16 @@ from typing import Literal
 import numpy as np
 
 from semtasks.data.records import Pair, Question, Record, Task
+from semtasks.evaluation.pairwise import PairScore
 
 Interval = tuple[float, float]
+Table = tuple[list[str], list[list[str]]]
+"""A header and rows, for a terminal or a page."""
 FEWEST_ROWS = 4
 """With fewer, a correlation or a mean error gets no interval."""
 _FOREIGN_KEYS = {
-    "mc": ("spearman", "mae", "filled", "precision", "recall"),
-    "sim": ("precision", "recall"),
+    "mc": ("spearman", "mae", "filled", "precision", "recall", "alone", "pairs"),
+    "sim": ("precision", "recall", "alone", "pairs"),
     "stories": ("spearman", "mae", "filled", "train"),
 }
 _Z = NormalDist().inv_cdf(0.975)
@@ -62,11 +65,16 @@ class Score(RowCounts):
     mae_ci95: Interval | None = None
     precision: float | None = None
     recall: float | None = None
+    alone: float | None = None
+    """For stories, the score of leaving every article alone."""
+    pairs: dict[str, PairScore] = field(default_factory=dict)
+    """For stories, the scores of `all` pairs, and of those `within_languages` and `across_languages`."""
 
     def to_dict(self) -> dict[str, object]:
         """What `semtasks evaluate` prints as JSON."""
         values = asdict(replace(self, groups={}))
         values["groups"] = {name: group.to_dict() for name, group in self.groups.items()}
+        values["pairs"] = {name: pairs.to_dict() for name, pairs in self.pairs.items()}
         return {key: value for key, value in values.items() if not key.startswith(_FOREIGN_KEYS[self.task])}
 
 
@@ -96,8 +104,7 @@ class Comparison(RowCounts):
             f"{self.better} is better." if self.better else "These rows can't tell the two apart.",
         ]
 
-    def table(self, a: str, b: str) -> tuple[list[str], list[list[str]]]:
-        """A header and rows, for a terminal or a page."""
+    def table(self, a: str, b: str) -> Table:
         heading = f"{'Training score: ' * self.training_score}{self.metric.capitalize()}"
         return ["", "System", heading], [["A", a, show(self.a)], ["B", b, show(self.b)]]
 
@@ -209,21 +216,33 @@ def near_chance(records: Sequence[Record], result: Score) -> bool:
     return result.score is None or result.score < chance + 0.1 or unproven
 
 
-def score_table(result: Score) -> tuple[list[str], list[list[str]]]:
-    """A header and rows, for a terminal or a page."""
-    heading = f"{'Training score: ' * result.training_score}{result.metric.capitalize()} [95% interval]"
-    if result.task == "mc":
-        return ["n", heading], [[f"{result.n:,}", show(result.score, result.ci95)]]
+def score_tables(result: Score) -> list[Table]:
     if result.task == "stories":
-        figures = [show(result.score, result.ci95), show(result.precision), show(result.recall)]
-        return ["n", "B-cubed F1 [95% interval]", "Precision", "Recall"], [[f"{result.n:,}", *figures]]
-    return ["Languages", "n", heading, "Spearman", "MAE"], [
-        [
-            name,
-            f"{s.n:,}",
-            show(s.score, s.ci95),
-            show(s.spearman, s.spearman_ci95, 3),
-            show(s.mae, s.mae_ci95, 2),
-        ]
+        return [_bcubed_table(result), _pairs_table(result)]
+    heading = f"{result.metric.capitalize()} [95% interval]"
+    if result.training_score:
+        heading = f"Training score: {heading}"
+    if result.task == "mc":
+        return [(["n", heading], [[f"{result.n:,}", show(result.score, result.ci95)]])]
+    rows = [
+        [name, f"{s.n:,}", show(s.score, s.ci95), show(s.spearman, s.spearman_ci95, 3), show(s.mae, s.mae_ci95, 2)]
         for name, s in [("all", result), *result.groups.items()]
+    ]
+    return [(["Languages", "n", heading, "Spearman", "MAE"], rows)]
+
+
+def _bcubed_table(result: Score) -> Table:
+    def figures(part: Score) -> list[str]:
+        return [f"{part.n:,}", show(part.score, part.ci95), show(part.precision), show(part.recall), show(part.alone)]
+
+    header = ["n", "B-cubed F1 [95% interval]", "Precision", "Recall", "F1 of every article alone"]
+    if not result.groups:
+        return header, [figures(result)]
+    return ["Feed", *header], [[name, *figures(part)] for name, part in [("all", result), *result.groups.items()]]
+
+
+def _pairs_table(result: Score) -> Table:
+    return ["Pairs of articles", "Gold", "Found", "Right", "Precision", "Recall"], [
+        [name.replace("_", " "), f"{p.gold:,}", f"{p.found:,}", f"{p.right:,}", show(p.precision), show(p.recall)]
+        for name, p in result.pairs.items()
     ]

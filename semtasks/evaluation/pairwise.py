@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,9 @@ class PairScore:
     @property
     def recall(self) -> float | None:
         return self.right / self.gold if self.gold else None
+
+    def to_dict(self) -> dict[str, float | None]:
+        return {"precision": self.precision, "recall": self.recall, **asdict(self)}
 
     def __sub__(self, part: "PairScore") -> "PairScore":
         return PairScore(self.gold - part.gold, self.found - part.found, self.right - part.right)

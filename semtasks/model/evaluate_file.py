@@ -5,19 +5,20 @@ from contextlib import nullcontext
 from semtasks import console
 from semtasks.data.options import LabelStyle, PathName, ReadOptions
 from semtasks.data.records import Record, Scale
-from semtasks.data.records.articles import holds_stories
 from semtasks.data.records.gold import read_gold
 from semtasks.data.records.reading import DataFile
 from semtasks.data.writing import check_output
 from semtasks.encoders.processes import ALONE, joined
 from semtasks.errors import InputError
 from semtasks.evaluation import metrics
-from semtasks.evaluation.bcubed import score_grouping
+from semtasks.evaluation.grouping import is_grouping, read_grouping, score_grouping
 from semtasks.evaluation.metrics import Score
 from semtasks.evaluation.predictions import PredictionsFile
-from semtasks.evaluation.report import Errors, check_errors, write_evaluation
+from semtasks.evaluation.report import Errors, check_errors, write_evaluation, write_grouping
 from semtasks.model.loading import Models, open_model
 from semtasks.model.members import BATCH_SIZE
+
+_ERRORS = 20
 
 
 def evaluate(
@@ -39,19 +40,21 @@ def evaluate(
     """Score `model` or `predictions` against the labels in `gold`, but for the rows that the model trained on.
 
     `report` is an HTML page with charts and the worst `errors`: 20 unless a number or "all" is given.
+    For articles with their stories, the errors are the merges and the splits.
     """
     if bool(model) == bool(predictions):
         raise InputError("give either `model` or `predictions`")
     if predictions and (head or max_length or precision != "auto"):
         raise InputError("`precision`, `head` and `max_length` apply to `model`, not to `predictions`")
     check_errors(errors, report)
-    if holds_stories(gold, read):
-        if not predictions or report:
+    read = read or ReadOptions()
+    if is_grouping(gold, read):
+        if not predictions:
             raise InputError(
-                f"{gold} holds articles with their stories. Make a grouping, and its page, with `semtasks group`; "
-                "then give that file as `predictions`, without `report`"
+                f"{gold} holds articles with their stories. Make a grouping with `semtasks group`, "
+                "and give that file as `predictions`"
             )
-        return score_grouping(gold, predictions, read or ReadOptions())
+        return _evaluate_grouping(gold, predictions, report, errors or _ERRORS, read)
     with joined() if model else nullcontext(ALONE) as processes:
         file = DataFile(gold, read, need_text=bool(model))
         if report:
@@ -92,5 +95,17 @@ def evaluate(
     if report:
         names = [member.name for member in members] or [str(predictions)]
         runs = {member.name: member.run for member in members if member.run and member.run.exists()}
-        write_evaluation(report, names, records, predicted, result, hints, runs, errors or 20)
+        write_evaluation(report, names, records, predicted, result, hints, runs, errors or _ERRORS)
+    return result
+
+
+def _evaluate_grouping(
+    gold: PathName, predictions: PathName, report: PathName | None, errors: Errors, read: ReadOptions
+) -> Score:
+    if report:
+        check_output(report, [gold, predictions])
+    articles = read_grouping(gold, predictions, read)
+    result = score_grouping(articles)
+    if report:
+        write_grouping(report, gold, predictions, articles, result, errors)
     return result
