@@ -151,6 +151,7 @@ TITLES = [
     "काम बंद",
     "कम बारिश",
     "Всё о ΟΔΟΣ",
+    'צה"ל: ירי בישראל',
 ]
 # Each query, and the places in TITLES of what it finds.
 QUERIES = {
@@ -182,6 +183,7 @@ QUERIES = {
     "สเปน": [14],
     "कम": [16],
     "все οδός": [17],
+    'צה"ל ישראל': [18],
     "war AND iran": [2],
     "war NOT iran": [0],
     "洪水 OR 삼성": [6, 10],

@@ -197,7 +197,7 @@ function drawPage() {
     view.outlet && element("button", { id: "outlet", onclick: () => chooseOutlet("") }, "Only stories in ", isolated(view.outlet), ". Show all"),
     drawNamesakes(test),
     drawTimeline(articles, axis),
-    ...anyChanged
+    ...changed.length
       ? [section("changed", "New and growing stories", list(changed)), outlets, section("stories", "Other stories", list(unchanged))]
       : [section("stories", "Stories", list(unchanged)), outlets],
     section("junk", "Robot checks and other junk", drawArticles(junkFound, matches, 3)));

@@ -7,8 +7,13 @@ const UNPLAIN_LETTERS = new RegExp(`[${Object.keys(PLAIN_LETTERS).join("")}]`, "
 // A word may begin and end anywhere in these scripts. Korean has spaces, but joins particles and nouns to a word.
 const UNSPACED = ["Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar"].map((name) => `\\p{scx=${name}}`).join("");
 const UNSPACED_RUN = new RegExp(`[${UNSPACED}]+`, "gu"), UNSPACED_LETTER = new RegExp(`[${UNSPACED}]`, "u");
-// Arabic writes "and", "the" and some prepositions as part of the next word.
-const ARABIC_PREFIXES = "[وف]?(?:[بك]?ال|لل|[بكل])?";
+// Arabic and Hebrew write "and", "the" and some prepositions as part of the next word.
+const JOINED_PREFIXES = [
+  [/^\p{sc=Arabic}/u, "[وف]?(?:[بك]?ال|لل|[بكل])?"],
+  [/^\p{sc=Hebrew}/u, "ו?ש?[בכלמ]?ה?"],
+];
+// A quotation mark inside a word opens no phrase, since Hebrew writes its acronyms with one.
+const TOKEN = /["“„][^"“”]*["“”]?\*?|[()]|[^\s()]+/g;
 
 // Going by way of capitals makes ß equal ss, and ı equal i.
 const fold = (text) => text.normalize("NFKD").toLowerCase().replace(ACCENTS, "").toUpperCase().toLowerCase()
@@ -28,14 +33,15 @@ function searchable(texts, labels) {
 
 function phrasePattern(words, isPrefix) {
   const letters = [...words.join("")];
-  const phrase = words.map((word) => /^\p{sc=Arabic}/u.test(word) ? ARABIC_PREFIXES + word : word).join(" ");
+  const prefixesOf = (word) => JOINED_PREFIXES.find(([script]) => script.test(word))?.[1] ?? "";
+  const phrase = words.map((word) => prefixesOf(word) + word).join(" ");
   const before = UNSPACED_LETTER.test(letters[0]) ? "" : " ";
   const after = isPrefix || UNSPACED_LETTER.test(letters.at(-1)) ? "" : " ";
   return new RegExp(before + phrase + after);
 }
 
 function termTest(term) {
-  const text = term.replace(/["“”„]|\*$/g, ""), label = labelOf(text), words = wordsOf(text);
+  const text = term.replace(/^["“„]|["“”]?\*?$/g, ""), label = labelOf(text), words = wordsOf(text);
   const isStoryNumber = /^#\d+$/.test(label);
   const pattern = words.length && !isStoryNumber ? phrasePattern(words, term.endsWith("*")) : null;
   return (target) => target.labels.includes(label) || Boolean(pattern?.test(target.words));
@@ -44,7 +50,7 @@ function termTest(term) {
 // A test of a `searchable`, or null if the query asks for nothing. The page filters as the reader types, so
 // a quotation or bracket that is still open ends with the query, and an operator that lacks its term is passed over.
 function queryTest(query) {
-  const tokens = (query.match(/["“„][^"“”]*["“”]?\*?|[()]|[^\s()"“”„]+/g) ?? []).filter((token) => /[()\p{L}\p{N}\p{So}]/u.test(token));
+  const tokens = (query.match(TOKEN) ?? []).filter((token) => /[()\p{L}\p{N}\p{So}]/u.test(token));
   const take = (token) => tokens[0] === token && tokens.shift();
   const atEnd = () => !tokens.length || [")", "OR"].includes(tokens[0]);
   const combined = (tests, method) => tests.length ? (target) => tests[method]((test) => test(target)) : null;
