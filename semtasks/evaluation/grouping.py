@@ -102,8 +102,7 @@ def _by_id(entries: Sequence[Entry]) -> dict[str, Entry]:
 
 def _feeds(path: PathName, options: ReadOptions) -> list[str]:
     """Each row's `feed`. A column of that name that the user gave to another field is that field."""
-    rows = ArticleRows(path, options, alone=True)
-    rows.notices = Notices(silent=True)  # the entries' reading has given the warnings
+    rows = ArticleRows(path, options, Notices(silent=True), alone=True)  # reading the entries gave the warnings
     is_taken = "feed" in map(normalise, options.columns.values())
     feeds = []
     for place, row in rows:
