@@ -3,6 +3,7 @@
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,8 +16,24 @@ from semtasks.encoders.dropout import dropout
 from semtasks.encoders.kernels import prefers_onednn
 
 _BLOCK = 64
+_RUN_SCORES = 256 * 256
+"""For each head. More would overflow the cache."""
 Band = tuple[slice, slice, Tensor | None]
-"""A run of queries, the keys within its reach, and a mask to add to their scores."""
+"""A block of queries, the keys within its reach, and a mask to add to their scores."""
+_WHOLE: list[Band] = [(slice(None), slice(None), None)]
+
+
+class Run(NamedTuple):
+    """Neighbouring inputs of one shape. For short ones, a call of a kernel each would cost more than their work."""
+
+    inputs: int
+    queries: int
+    keys: int
+    bands: list[Band]
+
+    def has_room_for(self, other: "Run") -> bool:
+        alike = (self.queries, self.keys) == (other.queries, other.keys) and self.bands is other.bands is _WHOLE
+        return alike and (self.inputs + other.inputs) * self.queries * self.keys <= _RUN_SCORES
 
 
 class Layout:
@@ -69,18 +86,33 @@ class Attention(ABC):
 
 
 class OneByOne(Attention):
-    """For a CPU: one input's attention matrix fits the cache, and needs no mask for padding."""
+    """For a CPU: one run's attention matrices fit the cache, and need no mask for padding."""
 
     @functools.cached_property
-    def _blocks(self) -> list[list[Band]]:
-        whole: list[Band] = [(slice(None), slice(None), None)]
+    def _alone(self) -> list[Run]:
         return [
-            whole if self.window is None or count <= self.window + 1 else self._bands(places, count, self.window)
+            Run(1, len(places), count, self._bands(places, count))
             for places, count in zip(self.queries.positions, self.keys.counts, strict=True)
         ]
 
-    @staticmethod
-    def _bands(places: np.ndarray, count: int, window: int) -> list[Band]:
+    @functools.cached_property
+    def _together(self) -> list[Run]:
+        runs: list[Run] = []
+        for run in self._alone:
+            if runs and runs[-1].has_room_for(run):
+                runs[-1] = run._replace(inputs=runs[-1].inputs + 1)
+            else:
+                runs.append(run)
+        return runs
+
+    def runs(self, rate: float) -> list[Run]:
+        """Under dropout each input is alone, and draws its own mask."""
+        return self._alone if rate else self._together
+
+    def _bands(self, places: np.ndarray, count: int) -> list[Band]:
+        window = self.window
+        if window is None or count <= window + 1:
+            return _WHOLE
         bands: list[Band] = []
         for start in range(0, len(places), _BLOCK):
             block = places[start : start + _BLOCK]
@@ -90,26 +122,38 @@ class OneByOne(Attention):
         return bands
 
     def __call__(self, query: Tensor, key: Tensor, value: Tensor, rate: float) -> Tensor:
-        outputs = []
-        inputs = zip(
-            query.split(self.queries.counts), key.split(self.keys.counts), value.split(self.keys.counts), strict=True
-        )
-        for parts, blocks in zip(inputs, self._blocks, strict=True):
-            q, k, v = (part.transpose(0, 1) for part in parts)  # [heads, tokens, size]
-            for asking, seen, near in blocks:
+        runs, outputs = self.runs(rate), []
+        for run, *parts in zip(runs, of_queries(query, runs), of_keys(key, runs), of_keys(value, runs), strict=True):
+            q, k, v = (part.transpose(1, 2) for part in parts)  # [inputs, heads, tokens, size]
+            for asking, seen, near in run.bands:
                 mixed = (
                     _mix(q, k, v, None, rate)
                     if near is None
-                    else _mix(q[:, asking], k[:, seen], v[:, seen], near, rate)
+                    else _mix(q[:, :, asking], k[:, :, seen], v[:, :, seen], near, rate)
                 )
-                outputs.append(mixed.transpose(0, 1))
+                outputs.append(mixed.transpose(1, 2).flatten(0, 1))
         return torch.cat(outputs).flatten(1)
+
+
+def of_queries(rows: Tensor, runs: Sequence[Run]) -> list[Tensor]:
+    """For each run, [inputs, queries, ...]."""
+    return _split(rows, [(run.inputs, run.queries) for run in runs])
+
+
+def of_keys(rows: Tensor, runs: Sequence[Run]) -> list[Tensor]:
+    """For each run, [inputs, keys, ...]."""
+    return _split(rows, [(run.inputs, run.keys) for run in runs])
+
+
+def _split(rows: Tensor, shapes: Sequence[tuple[int, int]]) -> list[Tensor]:
+    parts = rows.split([inputs * tokens for inputs, tokens in shapes])
+    return [part.unflatten(0, shape) for part, shape in zip(parts, shapes, strict=True)]
 
 
 def _mix(query: Tensor, key: Tensor, value: Tensor, penalty: Tensor | None, rate: float) -> Tensor:
     # torch's fused kernel multiplies with MKL, which leaves the bfloat16 instructions of other makers unused.
     if not rate and not (torch.is_autocast_enabled("cpu") and prefers_onednn()):
-        return scaled_dot_product_attention(query[None], key[None], value[None], penalty)[0]
+        return scaled_dot_product_attention(query, key, value, penalty)
     scores = (query * query.shape[-1] ** -0.5) @ key.mT
     if penalty is not None:
         scores = scores.add_(penalty)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from transformers import PreTrainedConfig, PreTrainedModel
 
 from semtasks.encoders.adapter import Adapter
-from semtasks.encoders.attention import Attention, Layout, OneByOne
+from semtasks.encoders.attention import Attention, Layout, OneByOne, of_keys, of_queries
 from semtasks.encoders.dropout import dropout
 from semtasks.encoders.kernels import linear, together
 from semtasks.encoders.pretrained import first_position
@@ -56,7 +56,7 @@ class Bert(Adapter["BertLayer"]):
             query, (key, value) = own.query(attention.select(states)), together([own.key, own.value], states)
         return attention(query.unflatten(1, heads), key.unflatten(1, heads), value.unflatten(1, heads), rate)
 
-    def _few_queries(self, query: Tensor, states: Tensor, attention: Attention, rate: float) -> Tensor:
+    def _few_queries(self, query: Tensor, states: Tensor, attention: OneByOne, rate: float) -> Tensor:
         """The last layer's attention, with no key or value computed for any token.
 
         q . (K x) = (K'q) . x and sum p (V x) = V sum p x, so both matrices are applied to the queries' side instead.
@@ -65,13 +65,14 @@ class Bert(Adapter["BertLayer"]):
         query = query * query.shape[2] ** -0.5
         probes = torch.einsum("qhs,hsd->qhd", query, key.weight.unflatten(0, heads))
         offsets = (query * key.bias.unflatten(0, heads)).sum(-1, keepdim=True)
-        asking, means, totals = attention.queries.counts, [], []
+        runs, means, totals = attention.runs(rate), [], []
         for probe, offset, tokens in zip(
-            probes.split(asking), offsets.split(asking), states.split(attention.keys.counts), strict=True
+            of_queries(probes, runs), of_queries(offsets, runs), of_keys(states, runs), strict=True
         ):
-            weights = dropout((probe @ tokens.T + offset).softmax(-1), rate, True)  # [queries, heads, tokens]
-            means.append(weights @ tokens)
-            totals.append(weights.sum(-1, keepdim=True))
+            scores = probe.flatten(1, 2) @ tokens.mT + offset.flatten(1, 2)  # [inputs, queries * heads, tokens]
+            weights = dropout(scores.softmax(-1), rate, True)
+            means.append((weights @ tokens).view(-1, *probes.shape[1:]))
+            totals.append(weights.sum(-1).view(-1, *offsets.shape[1:]))
         gathered = torch.einsum("qhd,hsd->qhs", torch.cat(means), value.weight.unflatten(0, heads))
         return (gathered + torch.cat(totals) * value.bias.unflatten(0, heads)).flatten(1)
 

@@ -86,6 +86,28 @@ def test_windows_skip_only_what_cannot_reach_the_positions_read(windowed, style,
     torch.testing.assert_close(encoder.states(inputs, read_at), torch.cat(expected), atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.parametrize("architecture", ["bert", "modernbert"])
+@pytest.mark.parametrize("read_at", [[[0]] * 8, [[1, 2], [0, 4], [3], [0], [2], [1], [29], [0]], None])
+def test_inputs_of_one_length_attend_together_and_get_their_own_states(tiny, windowed, architecture, read_at):
+    folder = windowed if architecture == "modernbert" else tiny()
+    encoder, stock = load_head("cloze", folder).encoder, transformers.AutoModel.from_pretrained(folder)
+    generator, lengths = torch.Generator().manual_seed(0), (5, 5, 5, 9, 5, 5, 30, 30)
+    inputs = [Tokens(torch.randint(5, 99, (n,), generator=generator).tolist(), [0] * n) for n in lengths]
+    read_at = read_at or [range(n) for n in lengths]
+    expected = [
+        stock(torch.tensor([t.ids])).last_hidden_state[0, list(at)] for t, at in zip(inputs, read_at, strict=True)
+    ]
+    torch.testing.assert_close(encoder.states(inputs, read_at), torch.cat(expected), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("window", "rate", "sizes"), [(None, 0, [1, 1, 2, 3]), (10, 0, [1, 1, 1, 1, 3]), (None, 0.1, [1] * 7)]
+)
+def test_only_short_inputs_without_a_mask_share_a_run(window, rate, sizes):
+    whole = Layout([range(n) for n in (256, 256, 32, 32, 8, 8, 8)], CPU)
+    assert [run.inputs for run in OneByOne(whole, whole, window).runs(rate)] == sizes
+
+
 def test_layers_under_a_window_compute_fewer_tokens(windowed):
     encoder, rows = load_head("cloze", windowed, max_length=200).encoder, []
     for layer in encoder.layers():
