@@ -50,7 +50,6 @@ class Request:
 class Answer:
     status: int
     headers: Mapping[str, str]
-    charset: str | None
     body: bytes
     url: URL
     """Where the redirects ended."""
@@ -62,8 +61,19 @@ class Answer:
         return 200 <= self.status < 300
 
     @property
+    def content_type(self) -> str:
+        return self.headers.get("Content-Type", "")
+
+    @property
     def status_line(self) -> str:
         return f"HTTP {self.status} {responses.get(self.status, '')}".strip()
+
+
+def by_host(items: Iterable[_Item], url_of: Callable[[_Item], URL]) -> list[list[_Item]]:
+    hosts: defaultdict[str, list[_Item]] = defaultdict(list)
+    for item in items:
+        hosts[addresses.host(url_of(item))].append(item)
+    return list(hosts.values())
 
 
 def interleaved(streams: Iterable[AsyncIterator[_Item]]) -> Iterator[_Item]:
@@ -114,7 +124,7 @@ class Client:
                 response, body = await _exchange(url, request, seconds_left)
                 seconds_left -= time.monotonic() - started
             if response.status not in (*_PERMANENT, *_TEMPORARY) or "Location" not in response.headers:
-                return Answer(response.status, response.headers, response.charset, body, url, lasting_url)
+                return Answer(response.status, response.headers, body, url, lasting_url)
             url = reached(response.headers["Location"], url, request.trust)
             moved_for_good = moved_for_good and response.status in _PERMANENT
             if moved_for_good:

@@ -4,7 +4,7 @@ An article's link is held here only as a hash, so a removal leaves nothing to cl
 """
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass, fields, replace
 from enum import StrEnum
 
@@ -135,12 +135,14 @@ class Subscriptions:
         rows = ((_hash(page), status) for page, status in statuses.items())
         self._database.run_each("INSERT OR REPLACE INTO entry_pages VALUES (?, ?)", rows)
 
-    def rests_until(self, host: str) -> float:
-        """The time before which a host wants no page asked for, or 0."""
-        return self._database.value("SELECT until FROM resting_hosts WHERE hash = ?", _hash(host)) or 0
+    def resting_hosts(self) -> Callable[[str], float]:
+        """A look-up of the time before which a host wants no page asked for, or 0. It needs no transaction."""
+        times: dict[bytes, float] = dict(self._database.run("SELECT hash, until FROM resting_hosts"))
+        return lambda host: times.get(_hash(host), 0)
 
-    def rest(self, host: str, until: float) -> None:
-        self._database.run("INSERT OR REPLACE INTO resting_hosts VALUES (?, ?)", _hash(host), until)
+    def rest_hosts(self, times: Mapping[str, float]) -> None:
+        rows = ((_hash(host), until) for host, until in times.items())
+        self._database.run_each("INSERT OR REPLACE INTO resting_hosts VALUES (?, ?)", rows)
 
 
 def _hash(text: str) -> bytes:

@@ -1,8 +1,11 @@
 import os
 import socket
+import time
 
 import pytest
 from feed_servers import Site
+
+import semtasks
 
 
 @pytest.fixture(autouse=True)
@@ -53,3 +56,21 @@ def impatient(monkeypatch):
 def all_public(monkeypatch):
     """The servers stand for hosts on the internet, so one may lead to another."""
     monkeypatch.setattr("semtasks.stories.following.addresses.is_private", lambda ip: False)
+
+
+@pytest.fixture
+def later(monkeypatch):
+    """`later(hours)` puts the clock forward."""
+    real, offsets = time.time, []
+    monkeypatch.setattr(time, "time", lambda: real() + 3600 * sum(offsets))
+    return offsets.append
+
+
+@pytest.fixture
+def index(tmp_path):
+    return tmp_path / "news.index"
+
+
+@pytest.fixture
+def reader(index, small):
+    return semtasks.Collection(index, model=small)

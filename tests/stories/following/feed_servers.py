@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
-from xml.sax.saxutils import escape
+from xml.sax.saxutils import escape, quoteattr
 
 RSS, HTML = "application/rss+xml", "text/html; charset=utf-8"
 
@@ -139,3 +139,14 @@ def page(title, *paragraphs, head=""):
     return reply(
         f"<!doctype html><html><head><title>{title}</title>{head}</head><body>{article}</body></html>", kind=HTML
     )
+
+
+def opml(*addresses):
+    outlines = "".join(f"<outline text='Feed {n}' xmlUrl={quoteattr(url)}/>" for n, url in enumerate(addresses, 1))
+    return f"<opml version='2.0'><body>{outlines}</body></opml>"
+
+
+def follow_unasked(collection, folder, *addresses, **options):
+    """Through an OPML file, so that the servers' logs hold only what polls ask."""
+    (folder / "feeds.opml").write_text(opml(*addresses), encoding="utf-8")
+    return collection.follow([folder / "feeds.opml"], **options)
