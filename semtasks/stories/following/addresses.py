@@ -13,7 +13,7 @@ _SECRET_NAME = re.compile(r"token|secret|passw|pwd|credential|signature|(key|aut
 _SUBJECT_NAMES = {"q", "s", "query", "search", "tag", "topic", "cat", "category", "section", "feed", "format", "type"}
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 # Words and dates are joined by hyphens, so a long run of both letters and digits was made by a machine.
-_RANDOM = re.compile(rf"{_UUID}|(?=[A-Za-z]*[0-9])(?=[0-9]*[A-Za-z])[A-Za-z0-9]{{16,}}")
+_RANDOM = re.compile(rf"{_UUID}|(?<![A-Za-z0-9])(?=[A-Za-z]*[0-9])(?=[0-9]*[A-Za-z])[A-Za-z0-9]{{16,}}")
 _SHORTEST_SECRET = 8
 
 

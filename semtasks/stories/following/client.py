@@ -152,12 +152,13 @@ async def _exchange(url: URL, request: Request, seconds: float) -> tuple[aiohttp
     host, proxy = addresses.host(url), _proxy_for(url)
     headers = {"User-Agent": _USER_AGENT, **request.headers, **_login(url)}
     must_be_public = not request.trust.may_be_private(url)
+    guard = _Guard()
     # A proxy is the user's own choice, and is usually private.
-    sockets = _public_socket if must_be_public and not proxy else None
+    sockets = guard.open_socket if must_be_public and not proxy else None
     try:
         async with asyncio.timeout(seconds):
             if must_be_public and proxy:
-                await _check_for_proxy(host)
+                await guard.check_name(host)
             async with (
                 aiohttp.ClientSession(
                     connector=aiohttp.TCPConnector(force_close=True, socket_factory=sockets),
@@ -169,8 +170,10 @@ async def _exchange(url: URL, request: Request, seconds: float) -> tuple[aiohttp
                 return response, await _body(response, request.size_limit)
     except TimeoutError:
         raise Failure(f"no whole answer came within the limit of {SECONDS} s") from None
-    except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as error:
-        raise Failure(_cause(error, host)) from None
+    except Failure:
+        raise
+    except Exception as error:  # whatever one server provokes must not cost the others their poll
+        raise Failure(guard.refusal or _cause(error, host)) from None
 
 
 def _login(url: URL) -> dict[str, str]:
@@ -203,26 +206,31 @@ def _proxy_for(url: URL) -> str | None:
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
-def _public_socket(address: aiohttp.AddrInfoType) -> socket.socket:
-    """It sees the very address that is connected to, so a name cannot resolve to another after the check."""
-    family, kind, protocol, _, (ip, *_) = address
-    _check_public(str(ip))
-    return socket.socket(family, kind, protocol)
+class _Guard:
+    """Keeps one request from private addresses. After an OSError, aiohttp tries a name's other addresses."""
 
+    def __init__(self) -> None:
+        self.refusal = ""
 
-async def _check_for_proxy(host: str) -> None:
-    """The proxy makes the connection. Behind one, names often do not resolve, and it alone can judge them."""
-    try:
-        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    except socket.gaierror:
-        return
-    for *_, (ip, *_) in found:
-        _check_public(str(ip))
+    def open_socket(self, address: aiohttp.AddrInfoType) -> socket.socket:
+        """It sees the very address that is connected to, so a name cannot resolve to another after the check."""
+        family, kind, protocol, _, (ip, *_) = address
+        self._check(str(ip))
+        return socket.socket(family, kind, protocol)
 
+    async def check_name(self, host: str) -> None:
+        """For a connection that a proxy makes. Behind one, names often do not resolve, and it alone can judge them."""
+        try:
+            found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+        except socket.gaierror:
+            return
+        for *_, (ip, *_) in found:
+            self._check(str(ip))
 
-def _check_public(ip: str) -> None:
-    if addresses.is_private(ip):
-        raise Failure(f"it leads to the private address {ip}, which is not the feed's own host")
+    def _check(self, ip: str) -> None:
+        if addresses.is_private(ip):
+            self.refusal = f"it leads to the private address {ip}, which is not the feed's own host"
+            raise PermissionError(self.refusal)
 
 
 def _cause(error: Exception, host: str) -> str:

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import TYPE_CHECKING
 
@@ -13,6 +12,7 @@ from semtasks.data.formats import decoding, pages
 from semtasks.data.formats.feeds import is_feed
 from semtasks.data.limits import MIB
 from semtasks.data.records import Entry
+from semtasks.data.records.dates import instant
 from semtasks.errors import InputError
 from semtasks.stories.following import addresses, client, schedule
 from semtasks.stories.following.addresses import Trust
@@ -168,14 +168,8 @@ def _without_name(message: str) -> str:
 
 def _latest(entries: Sequence[Entry], now: float) -> float:
     """Entries without a date count from the poll that brought them."""
-    return max((min(_time(entry.updated or entry.date) or now, now) for entry in entries), default=0)
-
-
-def _time(date: str) -> float:
-    if not date:
-        return 0
-    moment = datetime.fromisoformat(date)
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    dates = [entry.updated or entry.date for entry in entries]
+    return min(max((instant(date).timestamp() if date else now for date in dates), default=0), now)
 
 
 def _outlet(entries: Sequence[Entry]) -> str:

@@ -10,7 +10,7 @@ import semtasks
 
 @pytest.fixture(autouse=True)
 def site(monkeypatch):
-    """`site(N)` starts a server on 127.0.0.N, whose name is hostN.test.
+    """`site(N)` starts a server on 127.0.0.N, whose name is hostN.test. The name all.test has every address.
 
     Nothing else can be reached or looked up, whatever the code under test does.
     """
@@ -31,10 +31,11 @@ def site(monkeypatch):
         real_connect(self, address)
 
     def look_up(name, port, *_, **__):
-        for server in started:
-            if name in (server.host, f"host{server.host.rpartition('.')[2]}.test"):
-                return real_lookup(server.host, port, type=socket.SOCK_STREAM, flags=socket.AI_NUMERICHOST)
-        raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+        hosts = {server.host for server in started}
+        named = [host for host in sorted(hosts) if name in (host, f"host{host.rpartition('.')[2]}.test", "all.test")]
+        if not named:
+            raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+        return [real_lookup(host, port, type=socket.SOCK_STREAM, flags=socket.AI_NUMERICHOST)[0] for host in named]
 
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)

@@ -109,6 +109,12 @@ def test_a_redirect_cannot_reach_another_private_host(site, name):
     assert get(f"http://{name}:{inner.port}/").body == b"inside"
 
 
+def test_a_name_with_several_private_addresses_is_refused(site):
+    inner = site(2)
+    assert "private address" in get(site().publish("/feed", redirect(f"http://all.test:{inner.port}/")))
+    assert not inner.asked
+
+
 def test_a_redirect_may_stay_on_the_listed_host(site):
     assert get(site().publish("/feed", redirect(site().publish("/", reply("own"))))).body == b"own"
 
