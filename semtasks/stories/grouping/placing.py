@@ -1,0 +1,190 @@
+"""Placing new articles among stored ones, and scoring stored ones in the same way.
+
+Only the stories near the articles in hand are looked at, so the work grows little with the collection.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from semtasks.data.records import Article
+from semtasks.stories.grouping import sketches, words
+from semtasks.stories.grouping.clustering import Linkage, cluster
+from semtasks.stories.grouping.comparison import Comparison
+from semtasks.stories.grouping.features import NEGLIGIBLE
+from semtasks.stories.grouping.profiles import Profile, Profiles
+from semtasks.stories.grouping.scorer import THRESHOLD, Scorer, Weight, to_chance
+from semtasks.stories.grouping.sketches import centrality
+from semtasks.stories.grouping.statistics import Statistics
+from semtasks.stories.grouping.weights import WordWeights
+
+__all__ = ["Grouper", "Limits", "Stored", "Weight", "centrality"]
+
+_CANDIDATES = 3000
+_FEWEST_EACH, _MOST_EACH = 6, 64
+"""The articles in hand share `_CANDIDATES` stored ones between them, within these bounds."""
+_OF_A_STORY = 24
+"""So many of a stored story's articles speak for it, beside those that are nearest to the new ones."""
+
+
+class Stored(Protocol):
+    """The originals that have stories. A position is an article's key."""
+
+    def sketches(self) -> Iterator[tuple[np.ndarray, bytes]]:
+        """Positions and their sketches joined, some thousands at a time, in order of position."""
+
+    def profiles(self, positions: np.ndarray) -> Profiles: ...
+
+    def stories(self, positions: np.ndarray) -> np.ndarray:
+        """Their ids, from 1."""
+
+    def members(self, stories: np.ndarray, most: int) -> np.ndarray:
+        """The positions of a fixed sample of up to `most` articles of each story, and of its corrected ones."""
+
+
+def _no_pairs() -> np.ndarray:
+    return np.zeros((2, 0), int)
+
+
+@dataclass(frozen=True)
+class Limits:
+    threshold: float = THRESHOLD
+    within: float | None = None
+    """The most calendar days between two dated articles of a story."""
+    together: np.ndarray = field(default_factory=_no_pairs)
+    """[2, pairs] of positions."""
+    apart: np.ndarray = field(default_factory=_no_pairs)
+
+
+@dataclass(frozen=True)
+class Grouper:
+    scorer: Scorer
+    statistics: Statistics
+    stored: Stored
+
+    def sketches(self, profiles: Profiles) -> list[bytes]:
+        return [sketch.tobytes() for sketch in sketches.of(profiles, self.statistics)]
+
+    def place(
+        self, positions: np.ndarray, profiles: Profiles, stories: np.ndarray, limits: Limits
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The positions of the new articles and then of the stored ones that it looked at, and a label for each.
+
+        The statistics count the new articles, and `stored` does not hold them. `stories` has 0 for each, or the story
+        that it keeps. Equal labels are one story. Stories may merge, but never split.
+        """
+        if not len(positions):
+            return positions, np.zeros(0, int)
+        cut, new = to_chance(limits.threshold), len(positions)
+        joinable, context = self._surroundings(profiles, stories[stories > 0], cut)
+        positions = np.concatenate([positions, joinable])
+        stories = np.concatenate([stories, self.stored.stories(joinable)])
+        profiles = profiles + self.stored.profiles(np.concatenate([joinable, context]))
+
+        comparison = self._compare(profiles)
+        is_likely = comparison.links >= min(cut, NEGLIGIBLE)
+        links = comparison.pairs[:, is_likely & (comparison.pairs[0] < new) & (comparison.pairs[1] < len(positions))]
+        linkage = Linkage(
+            lambda pairs: comparison.chances(self.scorer.deciding, pairs),
+            cut,
+            comparison.own.centred.unit(slice(len(positions))),
+            np.floor(profiles.times),
+            limits.within,
+            _places(limits.apart, positions),
+        )
+        labels = _first_labels(stories, _places(limits.together, positions))
+        return positions, cluster(labels, links, linkage.chances(links), linkage)
+
+    def _surroundings(self, profiles: Profiles, kept_stories: np.ndarray, cut: float) -> tuple[np.ndarray, np.ndarray]:
+        """The stored articles that speak for the stories that new ones may join, and others that are near."""
+        near = self._near(profiles)
+        linked = near[:0]
+        if len(near):
+            comparison = self._compare(profiles + self.stored.profiles(near), asking=len(profiles))
+            others = comparison.pairs[1] - len(profiles)
+            linked = near[np.unique(others[(others >= 0) & (comparison.links >= min(cut, NEGLIGIBLE))])]
+        stories = np.union1d(self.stored.stories(linked), kept_stories).astype(int)
+        joinable = np.union1d(linked, self.stored.members(stories, _OF_A_STORY)).astype(int)
+        return joinable, near[~np.isin(near, joinable)][: _CANDIDATES // 3]
+
+    def _near(self, profiles: Profiles) -> np.ndarray:
+        """The positions of the stored articles that are nearest to any of these, each one's very nearest first."""
+        count = int(np.clip(_CANDIDATES // len(profiles), _FEWEST_EACH, _MOST_EACH))
+        by_rank = self._nearest_sketches(profiles, count).T.ravel()
+        return np.array(list(dict.fromkeys(by_rank[by_rank >= 0].tolist())), int)
+
+    def _nearest_sketches(self, profiles: Profiles, count: int) -> np.ndarray:
+        """[profiles, count] positions, the nearest first; -1 where there are too few."""
+        stored = ((positions, np.frombuffer(joined, sketches.dtype())) for positions, joined in self.stored.sketches())
+        return sketches.nearest(sketches.of(profiles, self.statistics), stored, self.statistics, count).names
+
+    def _compare(self, profiles: Profiles, asking: int | None = None) -> Comparison:
+        comparison = Comparison(profiles, self.statistics, asking)
+        comparison.link(self.scorer.linking)
+        return comparison
+
+    def nearest(self, profiles: Profiles, count: int = _MOST_EACH) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each query, the positions of at least `count` stored articles and their chances, best first.
+
+        The same few are always scored together, so `count` can't change the best. Any more follow them, with no higher
+        chance than theirs.
+        """
+        for at, found in enumerate(self._nearest_sketches(profiles, max(count, _MOST_EACH))):
+            query, found = profiles.take([at]), found[found >= 0]
+            chances = self._chances_of_first(query + self.stored.profiles(found[:_MOST_EACH]))
+            if len(found) > _MOST_EACH:
+                further = self._chances_of_first(query + self.stored.profiles(found))[_MOST_EACH:]
+                chances = np.concatenate([chances, further.clip(max=chances.min())])
+            order = np.argsort(-chances, kind="stable")
+            yield found[order], chances[order]
+
+    def _chances_of_first(self, profiles: Profiles) -> np.ndarray:
+        others = np.arange(1, len(profiles))
+        return self._compare(profiles).chances(self.scorer.deciding, np.array([np.zeros_like(others), others]))
+
+    def chances(self, position: int, others: np.ndarray) -> np.ndarray:
+        """Between stored articles, each in the light of its neighbours as in `place`."""
+        comparison, pairs = self._compare_stored(position, others)
+        return comparison.chances(self.scorer.deciding, pairs)
+
+    def weigh(self, first: int, second: int) -> list[Weight]:
+        """The features behind `chances`, with the largest effect first."""
+        comparison, pair = self._compare_stored(first, np.array([second]))
+        return self.scorer.deciding.weigh(comparison.features(pair))
+
+    def _compare_stored(self, position: int, others: np.ndarray) -> tuple[Comparison, np.ndarray]:
+        pairs = np.array([np.full(len(others), position), others], int)
+        asked = np.union1d([position], pairs[1])
+        positions = np.union1d(asked, self._near(self.stored.profiles(asked)))
+        return self._compare(self.stored.profiles(positions)), np.searchsorted(positions, pairs)
+
+    def telling_words(self, article: Article) -> list[str]:
+        """Its names, numbers and rare words as they are first written, with those that weigh most first."""
+        written: dict[int, str] = {}
+        for word in words.split(f"{article.title}\n{article.text[: words.CHARACTERS]}"):
+            written.setdefault(words.id_of(word), word)
+        terms = words.terms(article.title, article.text, article.language_code)
+        terms = terms[words.are_facts(terms, words.TELLING)]
+        alone = Profiles.of([Profile(self.statistics.origin, terms, "", np.nan, "", "", "")])
+        weighed = WordWeights(alone, self.statistics)
+        heaviest_first = weighed.ids[np.argsort(-weighed.telling, kind="stable")].tolist()
+        return [written[word] for word in heaviest_first if word in written]
+
+
+def _places(pairs: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """Those pairs of positions that are among these, as places in them."""
+    order = np.argsort(positions)
+    among = pairs[:, np.isin(pairs, positions).all(0)]
+    return order[np.searchsorted(positions, among, sorter=order)]
+
+
+def _first_labels(stories: np.ndarray, together: np.ndarray) -> np.ndarray:
+    """An article starts in its story, or else alone, and with all that must be together with it."""
+    alone = np.arange(-len(stories), 0)
+    labels = np.unique(np.where(stories > 0, stories, alone), return_inverse=True)[1]
+    graph = sparse.coo_array((np.ones(together.shape[1]), tuple(labels[together])), (len(labels), len(labels)))
+    return connected_components(graph, directed=False)[1][labels]
