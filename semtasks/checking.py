@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from semtasks.data.formats import pages
+from semtasks.data.formats import markup
 from semtasks.data.options import PathName, ReadOptions
 from semtasks.data.records import (
     PLACEHOLDER,
@@ -151,7 +151,8 @@ def _collection(file: ArticleFile) -> DataCheck:
     for entry in entries:
         article = entry.article
         values = {"title": article.title, "text": article.text, "lang": article.language, "id": entry.given_id}
-        values |= {"date": entry.date, "url": entry.url, "source": entry.source, "story": entry.story}
+        values |= {"date": entry.date, "updated": entry.updated, "url": entry.url, "source": entry.source}
+        values |= {"story": entry.story}
         example = {name: value[:200] for name, value in values.items() if value} | example
     furnished, commonest = _furniture(entries)
     example |= {"furniture": commonest} if furnished else {}
@@ -168,7 +169,7 @@ def _collection(file: ArticleFile) -> DataCheck:
         reader_warnings=len(file.notices.said),
         example=example,
         counts={
-            "no_article": file.notices.total(pages.NO_ARTICLE),
+            "no_article": file.notices.total(markup.NO_ARTICLE),
             "no_text": sum(not entry.article.whole for entry in entries),
             "no_date": sum(not entry.date for entry in entries),
             "furniture": furnished,

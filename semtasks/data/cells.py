@@ -1,10 +1,11 @@
 """One cell's value as text or a number, and the escaping that keeps text from becoming a formula."""
 
+import functools
 import math
 import re
 import unicodedata
 
-from semtasks.data.records import Place
+from semtasks.data.places import Place
 from semtasks.errors import quote
 
 Cells = dict[str, object]
@@ -15,6 +16,16 @@ _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 _SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@functools.lru_cache(maxsize=1024)
+def _normalised(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name).casefold()
+
+
+def normalise(name: object) -> str:
+    """A column's name without its case, spaces and punctuation."""
+    return _normalised(str(name)[:200])
 
 
 def escape(value: str) -> str:

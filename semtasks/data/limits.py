@@ -6,6 +6,7 @@ from semtasks.errors import InputError
 
 MIB = 2**20
 ROW_SIZE = 16 * MIB
+ENCODING_HEAD = 2 * MIB
 NESTING = 64
 OPTIONS = 1000
 PAGE_SIZE = 8 * MIB

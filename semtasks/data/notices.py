@@ -1,7 +1,7 @@
 """Warnings about how a file was read. A command reads its file several times, and each is given once."""
 
 from semtasks import console
-from semtasks.data.records import Place, rows_listing
+from semtasks.data.places import Place, rows_listing
 
 _EXAMPLES = 8
 _LEFT_OUT = "They were left out"

@@ -9,30 +9,33 @@ import errno
 import gzip
 import io
 import json
+import math
 import os
 import re
 import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from datetime import date, time
+from numbers import Integral, Real
 from pathlib import Path
 from typing import IO
 
 from semtasks import console
 from semtasks.data import cells
-from semtasks.data.formats import folders
-from semtasks.data.formats.tables import is_result_file
+from semtasks.data.formats import databases, folders
 from semtasks.data.options import PathName
+from semtasks.data.records.results import is_result_file
 from semtasks.errors import InputError, SemtasksError, first_line
 
 PARTIAL = ".partial"
 _LOCK = f".lock{PARTIAL}"
 _FORMATS = (".csv", ".tsv", ".jsonl", ".json", ".xlsx")
-_NOT_WRITTEN = (".xls", ".parquet", ".zip")
 _RUN_TABLES = ("dev_predictions.csv", "dev_gold.csv", "losses.csv")
 _RUN_PARTS = ("run.json", "README.md", "trained_rows.json", "model", "reranker", "checkpoints", *_RUN_TABLES)
 _MODEL_FILES = ("run.json", "config.json", "modules.json")
 _SHEET_ROWS, _SHEET_CELL = 2**20, 2**15 - 1
+_SHEET_INTEGER = 10**15
 Rows = Iterable[Mapping[str, object]]
 
 
@@ -165,7 +168,7 @@ def check_output(path: PathName, inputs: Iterable[PathName | None], *, index: bo
         for source in (Path(name) for name in inputs if name and Path(name).exists()):
             if _is_part_of(target, source):
                 raise InputError(f"writing {path} would destroy the input {source}; choose another name")
-        if not index and folders.is_database(target):
+        if not index and databases.is_database(target):
             raise InputError(f"writing {path} would destroy an index or a cache; choose another name")
     real = target.resolve()
     for part in (real, *real.parents):
@@ -185,7 +188,7 @@ def _is_part_of(target: Path, source: Path) -> bool:
         if (source / "run.json").is_file() or any(source.glob("*.safetensors")) or any(source.glob("*.bin")):
             return False
     inside = any((source / name).exists() and target.samefile(source / name) for name in folders.files(source))
-    return inside and not folders.is_database(target) and not is_result_file(target)
+    return inside and not databases.is_database(target) and not is_result_file(target)
 
 
 def check_creatable(folder: Path) -> None:
@@ -195,10 +198,12 @@ def check_creatable(folder: Path) -> None:
 
 
 def table_format(path: PathName, default: str = ".csv") -> str:
-    suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
-    if suffix in _NOT_WRITTEN or str(path).lower().endswith(".xlsx.gz"):
+    """The suffix that says how to write a table. A name without one gets `default`."""
+    name = Path(path).name.lower()
+    suffix = Path(name.removesuffix(".gz")).suffix.replace(".ndjson", ".jsonl") or default
+    if suffix not in _FORMATS or name.endswith(".xlsx.gz"):
         raise InputError(f"{path}: tables are written as {', '.join(_FORMATS)}, and all but the last also as .gz")
-    return suffix if suffix in _FORMATS else default
+    return suffix
 
 
 def write_rows(path: PathName, header: Sequence[str], rows: Rows, default: str = ".csv") -> int:
@@ -249,10 +254,19 @@ def _write_sheet(path: PathName, file: IO[bytes], header: Sequence[str], rows: R
                     "characters; write a .csv or .jsonl file instead"
                 )
             for column, value in enumerate(values):
-                if isinstance(value, str):  # `write` would take some text for a formula or a link
-                    sheet.write_string(row, column, value)
-                elif not cells.is_blank(value):
+                if cells.is_blank(value) and not isinstance(value, str):
+                    continue
+                if _fits_sheet(value):
                     sheet.write(row, column, value)
+                else:  # `write` would take some text for a formula or a link
+                    sheet.write_string(row, column, value.isoformat() if isinstance(value, date | time) else str(value))
+
+
+def _fits_sheet(value: object) -> bool:
+    """A sheet has no infinity and no time zones, and keeps 15 digits of a number. All else is written as text."""
+    if isinstance(value, Integral):
+        return abs(int(value)) < _SHEET_INTEGER
+    return isinstance(value, Real) and math.isfinite(value)
 
 
 def _grid(header: Sequence[str], rows: Rows) -> Iterator[list[object]]:

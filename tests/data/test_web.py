@@ -16,7 +16,7 @@ from warcio.warcwriter import WARCWriter
 import semtasks
 from semtasks import InputError
 from semtasks.data import limits
-from semtasks.data.formats import pages
+from semtasks.data.formats import markup, pages
 from semtasks.data.records.articles import read_articles
 from semtasks.data.samples import SAMPLES
 
@@ -42,7 +42,7 @@ def test_a_page_gives_its_article_without_the_furniture():
         "\n".join(paragraphs),
         "2025-05-12T17:20:00+01:00",
         "https://harbourpost.example/lighthouse",
-        "The Harbour Post",
+        "harbourpost.example",
     )
 
 
@@ -85,10 +85,10 @@ def test_broken_pages_are_named_and_the_rest_is_read(tmp_path, cli):
         (tmp_path / name).write_text(content, "utf-8")
     result = cli("data", "check", tmp_path, "--json")
     found = json.loads(result.out)
-    assert (found["n"], found["skipped"], found["counts"]["no_article"]) == (1, 5, 1)
+    assert (found["n"], found["skipped"], found["counts"]["no_article"]) == (1, 6, 1)
     for words in ("no article: menu.html", "HTML: empty.html", "levels: deep.html", "tags: busy.html, huge.html"):
         assert words in result.err
-    assert "sitemap.xml: neither" in result.err
+    assert "sitemap.xml: a sitemap without headlines" in result.err and "not be read: sitemap.xml" in result.err
     with pytest.raises(InputError, match=r"deep\.html holds no articles: 1 page\(s\) are nested deeper"):
         read_articles(tmp_path / "deep.html")
 
@@ -171,8 +171,8 @@ def test_an_archive_gives_its_pages_in_order_and_counts_the_rest(tmp_path, capsy
             writer.write_record(
                 writer.create_warc_record(f"https://a.example/{name}", kind, io.BytesIO(content.encode()))
             )
-    found = [(entry.id, entry.source) for entry in read_articles(path)]
-    assert found == [("https://a.example/1", "Küstenbote"), ("https://a.example/4", "The Harbour Post")]
+    found = [(entry.id, entry.article.title[:10]) for entry in read_articles(path)]
+    assert found == [("https://a.example/1", "Leuchtturm"), ("https://a.example/4", "Lighthouse")]
     said = capsys.readouterr().err
     assert "2 record(s) are not replies" in said and "other than 200: rows 4" in said and "not HTML: rows 5" in said
     assert "cut off" not in said
@@ -186,7 +186,7 @@ def test_an_archive_cut_anywhere_gives_its_whole_records_and_says_so(tmp_path, c
     headers_end = [second.index(b"HTTP/1.1")] if name == "a.warc" else []
     for cut in (*range(3, len(second) - 20, 41), *headers_end):
         path.write_bytes(whole + second[:cut])
-        assert [entry.source for entry in read_articles(path)] == ["The Harbour Post"], cut
+        assert [entry.article.title[:10] for entry in read_articles(path)] == ["Lighthouse"], cut
         assert "cut off or damaged after record 1, at byte" in capsys.readouterr().err, cut
 
 
@@ -197,7 +197,7 @@ def test_workers_give_the_same_articles_and_few_pages_are_held(tmp_path, monkeyp
     alone = read_articles(path)
     monkeypatch.setattr(pages, "_BEFORE_WORKERS", 2)
     monkeypatch.setattr("loky.cpu_count", lambda: 2)
-    monkeypatch.setattr(pages, "_tree", _once(pages._tree))
+    monkeypatch.setattr(markup, "parse", _once(markup.parse))
     tracemalloc.start()
     together = read_articles(path)
     peak = tracemalloc.get_traced_memory()[1]

@@ -13,7 +13,7 @@ from semtasks.data.records.articles import read_articles
 from semtasks.data.records.reading import DataFile
 from semtasks.data.writing import atomic, check_output, write_rows, write_text
 
-STORIES = ("id", "story", "story_size", "title")
+STORIES = ("id", "story", "story_size", "title", "lang", "date", "url", "source", "copy_of", "junk")
 
 
 def refusing(code):
@@ -85,7 +85,7 @@ def test_an_output_never_replaces_a_file_of_an_input_folder(tmp_path):
 def test_a_result_among_the_articles_is_not_read_and_may_be_replaced(tmp_path, name):
     save(tmp_path / "b.csv", [{"title": "A flood", "text": "b"}])
     before = read_articles([tmp_path], None)
-    write_rows(tmp_path / name, STORIES, [dict(zip(STORIES, ("b", 1, 1, "A flood"), strict=True))])
+    write_rows(tmp_path / name, STORIES, [dict.fromkeys(STORIES, "b")])
     (tmp_path / "report.html").write_text('<!doctype html><meta name="generator" content="semtasks"><p>A flood')
     assert check_output(tmp_path / name, [tmp_path]) and check_output(tmp_path / "report.html", [tmp_path])
     assert read_articles([tmp_path], None) == before

@@ -5,21 +5,25 @@ import gzip
 import io
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
 
 from semtasks.data import limits
+from semtasks.data.formats import databases
 from semtasks.data.notices import Notices
-from semtasks.data.records import Place
+from semtasks.data.places import Place
 from semtasks.errors import InputError, quote
 
-_SAMPLE_SIZE = 200_000
 _GZIP = b"\x1f\x8b"
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def open_bytes(path: Path) -> IO[bytes]:
+    if databases.is_database(path):
+        raise InputError(f"{path} is an index or another database, not a data file")
+    if not path.stat().st_size:  # it may be an index that is just being made, and must not be opened either
+        return io.BytesIO()
     with path.open("rb") as file:
         compressed = file.read(2) == _GZIP
     return cast(IO[bytes], gzip.open(path)) if compressed else path.open("rb")
@@ -30,56 +34,56 @@ def unpacked(file: io.BufferedReader) -> io.BufferedIOBase:
     return gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else file
 
 
-def _sample(path: Path) -> bytes:
-    """The first lines that are not plain ASCII, however late they come: the others say nothing of the encoding."""
-    sample, size = b"", 0
+def detect_encoding(path: Path, given: str | None, notices: Notices) -> str:
+    """Of a table or a text file, which can't declare its own."""
     with open_bytes(path) as file:
-        while len(sample) < _SAMPLE_SIZE and (chunk := file.read(_SAMPLE_SIZE) + file.readline(_SAMPLE_SIZE)):
-            if not size and b"\0" in chunk[:64]:  # UTF-16 or not text, so it has no such lines
-                return chunk[:_SAMPLE_SIZE]
-            size += len(chunk)
-            limits.check_expansion(path, size)
-            if not chunk.isascii():
-                sample += b"".join(line for line in chunk.splitlines(keepends=True) if not line.isascii())
-    return sample
-
-
-def detect_encoding(path: Path, declared: str | None, notices: Notices) -> str:
-    sample = _sample(path)
-    marked = sample.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
-    if declared and not marked:
-        try:
-            "".encode(declared)
-        except LookupError:
-            raise InputError(f"`encoding` {quote(declared)} is unknown; try utf-8, utf-16 or cp1252") from None
-        return declared
-    if (name := _guess(sample)) is None:
-        raise InputError(f"{path}: not a text file; save it as CSV, TSV, JSONL, JSON, xlsx or Parquet")
-    if not name.startswith("utf"):
-        notices.say(f"{path} is not UTF-8 and was read as {name}; if that is wrong, give `encoding`")
-    return name
-
-
-def _guess(sample: bytes) -> str | None:
-    # UTF-8 with a few damaged bytes is not to be garbled whole as a code page.
-    text = sample.decode("utf-8", "surrogateescape")
-    if "\0" not in text[:64] and 2 * len(_UNDECODED.findall(text)) <= len(text) - len(text.encode("ascii", "ignore")):
+        head = file.read(limits.ENCODING_HEAD)
+        # Unpacking is far quicker than parsing, so a file that unpacks beyond the limit is best refused now.
+        while isinstance(file, gzip.GzipFile) and file.read(limits.MIB):
+            limits.check_expansion(path, file.tell())
+    if given and not head.startswith(_BYTE_ORDER_MARKS):
+        return _known(given)
+    if _opens_as_utf8(head):
         return "utf-8"
 
     import chardet
 
     era = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC  # what spreadsheets save
-    name = chardet.detect(sample, encoding_era=era, max_bytes=len(sample), prefer_superset=True)["encoding"]
-    return name and codecs.lookup(name).name
+    name = chardet.detect(head, encoding_era=era, max_bytes=len(head), prefer_superset=True)["encoding"]
+    if name is None:
+        raise InputError(f"{path}: not a text file; save it as CSV, TSV, JSONL, JSON, xlsx or Parquet")
+    name = codecs.lookup(name).name
+    if not name.startswith("utf"):
+        notices.say(f"{path} is not UTF-8 and was read as {name}; if that is wrong, give `encoding`")
+    return name
 
 
-def decoded(markup: bytes, declared: str | None = None) -> str:
-    """A page or a feed as text. Servers often declare a code page for what is UTF-8, so that comes first."""
-    guess = _guess(markup) or "utf-8"
-    with suppress(LookupError):
-        if declared and not guess.startswith("utf") and not (name := codecs.lookup(declared).name).startswith("utf"):
-            return markup.decode("cp1252" if name in ("ascii", "iso8859-1") else name, "replace")  # as browsers do
-    return markup.decode(guess, "replace")
+def _opens_as_utf8(head: bytes) -> bool:
+    """The first line that is not ASCII decides. A bad byte after it is damage, and no reason to garble all the rest."""
+    line = b"" if head.isascii() else next(line for line in io.BytesIO(head) if not line.isascii())
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(line, final=len(head) < limits.ENCODING_HEAD)
+    except UnicodeDecodeError:
+        return False
+    return b"\0" not in head[:64]
+
+
+def markup_text(content: bytes, content_type: str = "", encoding: str | None = None) -> str:
+    """A page or a feed as a browser would decode it, unless the user gives an `encoding`."""
+    from w3lib.encoding import html_to_unicode
+
+    if encoding and not content.startswith(_BYTE_ORDER_MARKS):
+        return content.decode(_known(encoding), "replace")
+    _, text = html_to_unicode(content_type, content)
+    return text
+
+
+def _known(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise InputError(f"`encoding` {quote(encoding)} is unknown; try utf-8, utf-16 or cp1252") from None
+    return encoding
 
 
 def pieces(path: Path, encoding: str, longest: int) -> Iterator[str]:

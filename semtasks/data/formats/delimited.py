@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from semtasks.data import cells, limits
-from semtasks.data.formats.grids import HEADER_SEARCH_ROWS
+from semtasks.data.formats.grids import HEADER_SEARCH_ROWS, KnownColumns
 from semtasks.data.notices import Notices
-from semtasks.data.records import Place
-from semtasks.data.records.columns import Columns
+from semtasks.data.places import Place
 
 Lines = Callable[[], Iterator[str]]
 _NO_SEPARATOR = "\x1f"
@@ -22,7 +21,7 @@ class Dialect(NamedTuple):
     quoted: bool
 
 
-def sniff(path: Path, lines: Lines, columns: Columns, notices: Notices) -> Dialect:
+def sniff(path: Path, lines: Lines, columns: KnownColumns, notices: Notices) -> Dialect:
     csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_SIZE))
     top = [line[:65536] for line in itertools.islice(lines(), HEADER_SEARCH_ROWS) if line.strip()]
 

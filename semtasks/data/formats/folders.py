@@ -2,9 +2,11 @@
 
 import os
 import re
+import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from semtasks.data.formats import databases, decoding
 from semtasks.data.notices import Notices
 from semtasks.errors import InputError, listing
 
@@ -15,6 +17,13 @@ _SPLITS = {
     **dict.fromkeys(("test", "testing", "eval"), "test"),
 }
 _HIDDEN = (".", "__MACOSX", "~$")
+# What browsers add to a page's name for the folder of its images, in their users' languages.
+_PAGE_FOLDER = re.compile(
+    r"(.+?)[_.-](files?|Dateien|fichiers|archivos|arquivos|ficheiros|bestanden|filer|tiedostot|pliki|soubory|elemei"
+    r"|dosyalar|datoteke|fitxers|fitxategiak|failid|fails|bylos|fajlovi|fișiere|súbory|αρχεία|файл[ыи]|文件|檔案)/",
+    re.IGNORECASE,
+)
+_OWN_MARKS = (b'<meta name="generator" content="semtasks', b"<generator>semtasks")
 
 
 def files(folder: Path) -> list[str]:
@@ -47,22 +56,35 @@ def data_files(folder: Path, notices: Notices, also: Callable[[Path], object] = 
     """Those that are named as data, and those that `also` accepts."""
     members: list[str] = []
     others: list[str] = []
+    reports: list[str] = []
     for name in files(folder):
         path = folder / name
-        named = _DATA_NAME.fullmatch(path.name) and path.is_file()
-        if not (_is_part_of_page(folder, name) or (not named and (is_database(path) or is_report(path)))):
-            (members if named or also(path) else others).append(name)
+        if _is_part_of_page(folder, name) or databases.is_companion(path) or databases.is_database(path):
+            continue
+        if _DATA_NAME.fullmatch(path.name) and path.is_file():
+            members.append(name)
+        elif is_report(path):
+            reports.append(name)
+        else:
+            (members if also(path) else others).append(name)
+    say_results(folder, reports, notices)
     if not members:
-        raise InputError(f"{folder}: a folder without data files" + f"; it holds {listing(others)}" * bool(others))
+        held = f"; it holds {listing(others)}" if others else ""
+        raise InputError(f"{folder}: a folder without data files{held}")
     if others:
         notices.say(f"{folder}: {len(others):,} file(s) are not data files and were not read: {listing(others)}")
     return members
 
 
+def say_results(folder: Path, names: list[str], notices: Notices) -> None:
+    if names:
+        notices.say(f"{folder}: {len(names):,} file(s) were written by semtasks and were not read: {listing(names)}")
+
+
 def _is_part_of_page(folder: Path, name: str) -> bool:
-    """A browser saves a page's images and advertisements beside it, in NAME_files."""
-    page, found, _ = name.partition("_files/")
-    return bool(found) and any((folder / f"{page}{suffix}").is_file() for suffix in (".html", ".htm"))
+    """A browser saves a page's images and advertisements beside it, in a folder such as NAME_files."""
+    found = _PAGE_FOLDER.match(name)
+    return found is not None and any((folder / f"{found[1]}{suffix}").is_file() for suffix in (".html", ".htm"))
 
 
 def check_one_split(folder: Path, members: list[str]) -> None:
@@ -78,17 +100,13 @@ def check_one_split(folder: Path, members: list[str]) -> None:
         )
 
 
-def is_database(path: Path) -> bool:
-    """As an index and the translation cache are."""
-    return _start(path).startswith(b"SQLite format 3\0")
-
-
 def is_report(path: Path) -> bool:
-    return b'<meta name="generator" content="semtasks' in _start(path)
-
-
-def _start(path: Path) -> bytes:
-    if not (path.is_file() and os.access(path, os.R_OK)):
-        return b""
-    with path.open("rb") as file:
-        return file.read(1024)
+    """Whether semtasks wrote this page or feed."""
+    if not path.is_file():
+        return False
+    try:
+        with decoding.open_bytes(path) as file:
+            start = file.read(1024)
+    except (OSError, EOFError, zlib.error, InputError):
+        return False
+    return any(mark in start for mark in _OWN_MARKS)

@@ -2,19 +2,30 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from semtasks.data import cells
-from semtasks.data.cells import Row
+from semtasks.data.cells import Row, normalise
 from semtasks.data.notices import Notices
-from semtasks.data.records import Place
-from semtasks.data.records.columns import Columns, normalise
+from semtasks.data.places import Place
 from semtasks.errors import listing
 
 HEADER_SEARCH_ROWS = 50
 _Line = tuple[Place, Sequence[object]]
+
+
+class KnownColumns(Protocol):
+    """What finding a header takes, whatever kind of record the rows hold."""
+
+    mapped: dict[str, str]
+    """The columns that the user has named."""
+    positions: list[int]
+    """Those columns, if all are named by number."""
+
+    def count_known(self, header: Iterable[object]) -> int: ...
 
 
 def _numbers(row: Sequence[object]) -> list[int]:
@@ -33,7 +44,7 @@ def numbered(count: int) -> list[str]:
 @dataclass(frozen=True)
 class Grid:
     path: Path
-    columns: Columns
+    columns: KnownColumns
     notices: Notices
     headerless: Sequence[str] = ()
     """The names to assume in a file of that many columns without a header."""

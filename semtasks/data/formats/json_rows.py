@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from semtasks.data import limits
 from semtasks.data.cells import Row
 from semtasks.data.formats import grids
-from semtasks.data.records import Place
+from semtasks.data.places import Place
 from semtasks.errors import InputError, quote
 
 _TOO_DEEP = f"the JSON is nested deeper than the limit of {limits.NESTING} levels"

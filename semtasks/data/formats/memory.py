@@ -1,5 +1,6 @@
 """Rows that a program holds, as a table like any file's, so that they get the same checks and messages."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
@@ -12,7 +13,8 @@ from semtasks.data.cells import Row
 from semtasks.data.formats.json_rows import as_row
 from semtasks.data.formats.tables import checked_size
 from semtasks.data.notices import Notices
-from semtasks.data.records import Place, languages
+from semtasks.data.places import Place
+from semtasks.data.records import languages
 from semtasks.errors import InputError, listing, quote
 
 if TYPE_CHECKING:
@@ -25,11 +27,11 @@ class MemoryTable:
     """In messages it is called `name`, and its rows count from 1. A bare string is a row's `text`, if so allowed."""
 
     def __init__(self, rows: "Rows | Iterable[str]", name: str = "rows", *, strings: bool = False) -> None:
-        import pandas
-
+        pandas = sys.modules.get("pandas")  # slow to import, and only a program that has done so can give its types
+        missing = (pandas.NA, pandas.NaT) if pandas else ()
         self.path, self.notices = Path(name), Notices()
         self.files: list[Path] = []
-        if isinstance(rows, pandas.DataFrame):
+        if pandas and isinstance(rows, pandas.DataFrame):
             if repeated := list(rows.columns[rows.columns.duplicated()]):
                 raise InputError(f"{name}: the header names {listing(repeated)} twice; rename or remove one")
             rows = rows.to_dict("records")
@@ -42,7 +44,7 @@ class MemoryTable:
             row = {"text": given} if strings and isinstance(given, str) else given
             if not isinstance(row, Mapping | list | tuple):
                 raise place.error(f"expected a dict{' or a string' * strings}, found {quote(row)}")
-            self._rows.append(checked_size(*as_row(_as_json(row, (pandas.NA, pandas.NaT)), place)))
+            self._rows.append(checked_size(*as_row(_as_json(row, missing), place)))
 
     def __len__(self) -> int:
         return len(self._rows)

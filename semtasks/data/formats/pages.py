@@ -1,6 +1,8 @@
 """Web pages: the article in each, without the furniture around it. Nothing that a page links to is fetched."""
 
+import functools
 import math
+import multiprocessing
 import re
 import signal
 import warnings
@@ -9,31 +11,27 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import ExitStack
 from dataclasses import dataclass
-from html import unescape
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from semtasks import console
-from semtasks.data import limits
+from semtasks.data import limits, links
 from semtasks.data.cells import Row
-from semtasks.data.formats import decoding
-from semtasks.data.records import Place
+from semtasks.data.formats import decoding, markup
+from semtasks.data.places import Place
 from semtasks.errors import SemtasksError
 from semtasks.host import undisturbed
 
 if TYPE_CHECKING:
     from lxml.html import HtmlElement
 
-NO_ARTICLE = "hold no article"
-_TOO_DEEP = f"are nested deeper than the limit of {limits.MARKUP_NESTING} levels"
-_TOO_LARGE = f"are over the limit of {limits.PAGE_SIZE // limits.MIB} MiB or {limits.PAGE_TAGS:,} tags"
 _DOCUMENT = re.compile(r"<(!doctype\s+html|html|head|body)[\s>]", re.IGNORECASE)
-_MARKUP = re.compile(
-    r"</(p|div|a|li|span|b|i|em|strong|font|h[1-6]|td|figure)>|<br\s*/?>|<img [^<>]*src=[\"']", re.IGNORECASE
-)
-_ENTITY = re.compile(r"&#?\w{2,8};")
-_STATED_TIME = re.compile(r'(?:published_time"\s+content=|datePublished"\s*(?::|content=)\s*)"([^"]{11,40})"')
+_SAVED_FROM = re.compile(r"<!-- saved from url=\(\d+\)(\S+)")
 _AROUND = "//text()[ancestor::a or ancestor::nav or ancestor::footer or ancestor::title or ancestor::h1]"
+# Programs write 0001 or 1970 for no date. A year of 25.. is Buddhist.
+_STATED_DAY = re.compile(r"(19[89]|2[015]\d)\d-\d\d-\d\d")
 _BEFORE_WORKERS = 48  # starting them takes as long as reading this many
 _Item = TypeVar("_Item")
 
@@ -43,14 +41,17 @@ class Page:
     content: bytes | str
     stored_size: int
     """The bytes of the input that it stands for."""
-    charset: str | None = None
+    content_type: str = ""
     url: str = ""
+    encoding: str | None = None
+    """As the user gave it."""
 
 
 class Extract(NamedTuple):
     text: str = ""
     title: str = ""
     date: str = ""
+    updated: str = ""
     url: str = ""
     source: str = ""
     fault: str = ""
@@ -61,78 +62,76 @@ def is_page(text: str) -> bool:
     return bool(re.match(r"[\s\ufeff]*<", text) and _DOCUMENT.search(text))
 
 
-def has_markup(text: str) -> bool:
-    return "<" in text and bool(_MARKUP.search(text))
+def is_html(content_type: str) -> bool:
+    """By a reply's header. One without the header may be."""
+    return content_type.partition(";")[0].strip().lower() in ("", "text/html", "application/xhtml+xml")
 
 
-def cleaned(text: str) -> str:
-    """A cell's text, which may be plain or a piece of HTML. Raises ValueError beyond the limits."""
-    return without_markup(text) if has_markup(text) else _ENTITY.sub(lambda entity: unescape(entity[0]), text)
-
-
-def rows(path: Path, charset: str | None) -> Iterator[Row]:
+def rows(path: Path, encoding: str | None) -> Iterator[Row]:
     with decoding.open_bytes(path) as file:
-        yield Place(str(path)), {"text": Page(file.read(limits.PAGE_SIZE + 1), path.stat().st_size, charset)}
+        yield Place(str(path)), {"text": Page(file.read(limits.PAGE_SIZE + 1), path.stat().st_size, encoding=encoding)}
 
 
-def without_markup(markup: str) -> str:
-    """All the text of a piece of HTML, a line for each paragraph. Raises ValueError beyond the limits."""
-    from lxml.html import defs
-
-    tree = _tree(f"<html><body>{markup}</body></html>")
-    for element in list(tree.iter("script", "style")):
-        element.drop_tree()
-    for element in tree.iter(*defs.block_tags, "br", "figure", "figcaption", "section"):
-        element.text, element.tail = f"\u2029{element.text or ''}", f"\u2029{element.tail or ''}"
-    return "\n".join(filter(None, (" ".join(line.split()) for line in tree.text_content().split("\u2029"))))
-
-
-def _tree(html: str) -> "HtmlElement":
-    from lxml import etree
-    from lxml.html import HTMLParser
-
-    if html.count("<") > limits.PAGE_TAGS:
-        raise ValueError(_TOO_LARGE)
-    # lxml parses control characters, but then refuses to move text that holds them.
-    content = re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", " ", html).encode(errors="replace")
-    tree = etree.fromstring(content, HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True))
-    if tree is None:
-        raise ValueError(NO_ARTICLE)
-    if tree.xpath(f"boolean({'/*' * (limits.MARKUP_NESTING + 1)})"):
-        raise ValueError(_TOO_DEEP)
-    return tree
-
-
-def extract(page: Page) -> Extract:
+@functools.cache
+def _trafilatura() -> ModuleType:
     with undisturbed():
         warnings.filterwarnings("ignore", "SOCKS support")  # for downloading, which is never asked of it
         import trafilatura
+    return trafilatura
 
-    if len(page.content) > limits.PAGE_SIZE:
-        return Extract(fault=_TOO_LARGE)
-    html = page.content if isinstance(page.content, str) else decoding.decoded(page.content, page.charset)
+
+def extract(page: Page) -> Extract:
+    trafilatura, html = _trafilatura(), page.content
+    if len(html) > limits.PAGE_SIZE:
+        return Extract(fault=markup.TOO_LARGE)
+    if isinstance(html, bytes):
+        html = decoding.markup_text(html, page.content_type, page.encoding)
     if "\0" in html[:1024] or "<" not in html:
         return Extract(fault="are empty or not HTML")
     try:
-        tree = _tree(html)
+        tree = markup.parse(html)
     except ValueError as fault:
         return Extract(fault=str(fault))
-    # An extensive search takes any year in a footer for the day of publication.
-    dates = {"extensive_search": False, "original_date": True, "outputformat": "%Y-%m-%dT%H:%M:%S%z"}
+    published, modified = _stated(tree, "published"), _stated(tree, "modified")
     try:
         article = trafilatura.extract(tree, favor_precision=True, include_comments=False) or ""
-        about = trafilatura.extract_metadata(tree, page.url or None, dates)
+        about = trafilatura.extract_metadata(tree, page.url or None, _date_search())
     except Exception:  # one page that trips the library must not end the reading of a million
         return Extract(fault="are broken")
-    title, date = about.title or "", about.date or ""
+    title = about.title or ""
     text = f"{article}\n".removeprefix(f"{title}\n").strip()
     # Where it finds no article, the library falls back on whatever text there is.
     words, around = Counter(text.split()), Counter(" ".join(tree.xpath(_AROUND)).split())
     if 10 * (words - around).total() <= words.total():
-        return Extract(fault=NO_ARTICLE)
-    # The library finds the right day, but often leaves out the time that the page states with it.
-    date = next((stated for stated in _STATED_TIME.findall(html) if date and stated.startswith(date[:10])), date)
-    return Extract(text, title, date, about.url or "", about.sitename or "")
+        return Extract(fault=markup.NO_ARTICLE)
+    saved = _SAVED_FROM.search(html[:4096])
+    url = next(filter(links.is_web_link, (about.url or "", saved[1] if saved else "")), "")
+    return Extract(text, title, published or about.date or "", modified, url, about.sitename or "")
+
+
+def _stated(tree: "HtmlElement", event: str) -> str:
+    """When the page says that it was published or modified: in Open Graph's terms, or else in schema.org's."""
+    key = f"date{event.title()}"
+    scripts = " ".join(tree.xpath("//script[@type='application/ld+json']/text()"))
+    in_schema = {
+        *re.findall(rf'"{key}"\s*:\s*"([^"]*)"', scripts),
+        *tree.xpath("//*[@itemprop=$key]/@content | //*[@itemprop=$key]/@datetime", key=key),
+    }
+    times = tree.xpath("//meta[@property=$name or @name=$name]/@content", name=f"article:{event}_time")
+    if len({time[:10] for time in in_schema}) == 1:  # with several days, some are those of other articles
+        times += sorted(in_schema, key=lambda time: (-len(time), time))
+    return next((str(time) for time in times if _STATED_DAY.match(time)), "")
+
+
+def _date_search() -> dict[str, object]:
+    """How the library looks for a date that is not stated. It passes over any outside the bounds, and guesses on."""
+    return {
+        "extensive_search": False,  # that takes any year in a footer for the day of publication
+        "original_date": True,
+        "outputformat": "%Y-%m-%dT%H:%M:%S%z",
+        "min_date": "1971-01-01",
+        "max_date": f"{datetime.now(UTC) + timedelta(days=2):%Y-%m-%d}",  # past the end of today in any zone
+    }
 
 
 def extracted(items: Iterable[tuple[_Item, Page | None]], size: int) -> Iterator[tuple[_Item, Extract | None]]:
@@ -145,20 +144,23 @@ def extracted(items: Iterable[tuple[_Item, Page | None]], size: int) -> Iterator
 
     def finished() -> tuple[_Item, Extract | None]:
         item, page, future = waiting.popleft()
-        if not (page and meter):
+        if not page:
             return item, None
         try:
             found = future.result() if future else extract(page)
         except BrokenExecutor:
             raise SemtasksError("a process that was reading pages died, perhaps for lack of memory") from None
-        meter.advance(page.stored_size / 1e6)
+        if meter:
+            meter.advance(page.stored_size / 1e6)
         return item, found
 
     with ExitStack() as stack:
         for item, page in items:
             if page:
-                meter = meter or stack.enter_context(console.Meter("Reading pages", math.ceil(size / 1e6), "MB"))
-                if (count := count + 1) == _BEFORE_WORKERS:
+                count += 1
+                if count == 2:  # one page alone shows no progress, so that threads can each read one
+                    meter = stack.enter_context(console.Meter("Reading pages", math.ceil(size / 1e6), "MB"))
+                if count == _BEFORE_WORKERS:
                     workers, ahead = _start_workers(stack)
             waiting.append((item, page, workers.submit(extract, page) if workers and page else None))
             if len(waiting) > ahead:
@@ -172,7 +174,8 @@ def _start_workers(stack: ExitStack) -> tuple[Executor | None, int]:
     # Unlike multiprocessing, it neither forks a process that has threads nor runs the caller's script again.
     import loky
 
-    if (cores := loky.cpu_count()) < 2:
+    cores = loky.cpu_count()
+    if cores < 2 or multiprocessing.current_process().daemon:  # such as a pool's worker, which may start no others
         return None, 0
     # Ctrl-C is for this process to handle. If it is killed, the workers leave once they have been idle for a while.
     ignoring = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}

@@ -1,4 +1,4 @@
-"""A .txt file of articles: one in all, or one a line."""
+"""A .txt file of articles: one in all, one a line, or an archive's export."""
 
 import itertools
 import re
@@ -7,10 +7,10 @@ from pathlib import Path
 
 from semtasks.data import limits
 from semtasks.data.cells import Row
-from semtasks.data.formats import decoding
+from semtasks.data.formats import decoding, nexis
 from semtasks.data.notices import Notices
 from semtasks.data.options import ReadOptions
-from semtasks.data.records import Place
+from semtasks.data.places import Place
 
 _SENTENCE_END = re.compile(r"[.!?…。！？؟।][\"'”’»“)\]」]*$")
 _SHORT = 120
@@ -22,6 +22,9 @@ def rows(path: Path, options: ReadOptions, notices: Notices, *, alone: bool) -> 
     lines = decoding.lines(path, decoding.detect_encoding(path, options.encoding, notices))
     top = list(itertools.islice(lines, _LOOKED_AT))
     lines, by_line = itertools.chain(top, lines), options.txt == "lines"
+    if options.txt == "auto" and nexis.is_export(top):
+        yield from nexis.rows(str(path), lines)
+        return
     if options.txt == "auto" and sum(bool(line.strip()) for line in top) > 1:
         listed = _looks_like_a_list([line.strip() for line in "".join(top).strip().split("\n")])
         if by_line := listed and alone:

@@ -13,14 +13,12 @@ from xml.etree.ElementTree import ParseError
 from semtasks.data import cells, limits
 from semtasks.data.cells import Cells, Row
 from semtasks.data.formats import decoding, delimited, feeds, folders, json_rows, pages, warc
-from semtasks.data.formats.grids import HEADER_SEARCH_ROWS, Grid
+from semtasks.data.formats.grids import HEADER_SEARCH_ROWS, Grid, KnownColumns
 from semtasks.data.notices import Notices
 from semtasks.data.options import PathName
-from semtasks.data.records import Place
-from semtasks.data.records.columns import Columns
+from semtasks.data.places import Place
 from semtasks.errors import InputError, first_line, listing
 
-_RESULTS = ({"story", "story_size"}, {"query_id", "rank"}, {"story", "headline", "size"})
 _PIECE = 2**16
 
 
@@ -34,13 +32,13 @@ class Table:
     def __init__(
         self,
         path: PathName,
-        columns: Columns,
+        columns: KnownColumns,
         encoding: str | None = None,
         headerless: Sequence[str] = (),
         notices: Notices | None = None,
         leave_out: Callable[[Cells], bool] | None = None,
     ) -> None:
-        """`leave_out` is asked of the first row of each file in a folder."""
+        """`leave_out` tells semtasks' own results in a folder by their first rows."""
         self.path, self.notices = Path(path), notices or Notices()
         self._open = functools.partial(
             _File, columns=columns, declared=encoding, headerless=headerless, notices=self.notices
@@ -51,9 +49,9 @@ class Table:
         self._file = self._open(self.path) if self.path.is_file() else None
         self._members = [] if self._file else folders.data_files(self.path, self.notices)
         if leave_out:
-            self._members = [
-                name for name in self._members if not leave_out(next(iter(self._open(self.path / name)))[1])
-            ]
+            results = [name for name in self._members if leave_out(next(iter(self._open(self.path / name)))[1])]
+            folders.say_results(self.path, results, self.notices)
+            self._members = [name for name in self._members if name not in results]
         folders.check_one_split(self.path, self._members)
 
     @property
@@ -87,26 +85,9 @@ def web_format(path: Path) -> Literal["page", "feed", "warc", None]:
     return "feed" if name.endswith((".rss", ".atom")) or text.lstrip().startswith("<?xml") else None
 
 
-def is_result(row: Cells) -> bool:
-    """Whether a row is of a table that `group`, `search` or `stories` wrote, which may lie among the articles."""
-    return "text" not in row and any(marks <= row.keys() for marks in _RESULTS)
-
-
-def is_result_file(path: Path) -> bool:
-    """Whether replacing a file loses nothing of the user's: it is such a table, a report, or without any rows."""
-    if folders.is_report(path):
-        return True
-    if web_format(path):
-        return False
-    try:
-        return is_result(next(iter(Table(path, Columns({}), notices=Notices(silent=True))))[1])
-    except InputError as error:
-        return isinstance(error, NoRows) and not path.name.lower().endswith(".txt")
-
-
 class _File:
     def __init__(
-        self, path: Path, columns: Columns, declared: str | None, headerless: Sequence[str], notices: Notices
+        self, path: Path, columns: KnownColumns, declared: str | None, headerless: Sequence[str], notices: Notices
     ) -> None:
         self._path, self._columns, self._declared, self._notices = path, columns, declared, notices
         self._grid = functools.partial(Grid, path, columns, notices, headerless)

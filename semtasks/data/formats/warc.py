@@ -2,16 +2,15 @@
 
 import zlib
 from collections.abc import Iterator
-from email.message import Message
-from io import BufferedIOBase
+from io import BufferedIOBase, BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from semtasks.data import limits
+from semtasks.data import limits, links
 from semtasks.data.cells import Row
 from semtasks.data.formats import decoding, pages
 from semtasks.data.notices import Notices
-from semtasks.data.records import Place
+from semtasks.data.places import Place
 
 if TYPE_CHECKING:
     from warcio.recordloader import ArcWarcRecord
@@ -49,7 +48,7 @@ def rows(path: Path, notices: Notices) -> Iterator[Row]:
         records = WARCIterator(source)
         try:
             for record in records:
-                content, charset, fault = _body(record)
+                content, content_type, fault = _body(record)
                 records.read_to_end()
                 if record.length is None or record.raw_stream.tell() < record.length or not record.rec_type:
                     break
@@ -58,7 +57,12 @@ def rows(path: Path, notices: Notices) -> Iterator[Row]:
                 if fault:
                     notices.leave_out(place, fault, "record(s)")
                     continue
-                yield place, {"id": url, "url": url, "text": pages.Page(content, raw.tell() - stored, charset, url)}
+                if record.rec_headers.get_header("WARC-Truncated"):
+                    notices.count(place, "were cut short by the crawler", "Their text may lack its end", "page(s)")
+                yield (
+                    place,
+                    {"id": url, "url": url, "text": pages.Page(content, raw.tell() - stored, content_type, url)},
+                )
                 stored = raw.tell()
         except (ArchiveLoadFailed, AttributeError):  # the latter, for a header that lacks its address
             source.damaged = True
@@ -66,14 +70,30 @@ def rows(path: Path, notices: Notices) -> Iterator[Row]:
             notices.say(f"{path} is cut off or damaged after record {number:,}, at byte {end:,} of its content")
 
 
-def _body(record: "ArcWarcRecord") -> tuple[bytes, str | None, str]:
-    """A page and its character set, or why the record is none."""
-    if record.rec_type != "response" or not record.http_headers:
-        return b"", None, "are not replies"
-    if record.http_headers.get_statuscode() != "200":
-        return b"", None, "have a status other than 200"
-    headers = Message()
-    headers["Content-Type"] = record.http_headers.get_header("Content-Type", "text/html")
-    if headers.get_content_type() not in ("text/html", "application/xhtml+xml"):
-        return b"", None, "are not HTML"
-    return record.content_stream().read(limits.PAGE_SIZE + 1), headers.get_content_charset(), ""
+def _body(record: "ArcWarcRecord") -> tuple[bytes, str, str]:
+    """A page and its content type, or why the record is none. Browsers store a page without its reply's headers."""
+    from warcio.bufferedreaders import ChunkedDataReader
+
+    is_resource = record.rec_type == "resource" and links.is_web_link(record.rec_headers.get("WARC-Target-URI", ""))
+    headers = record.rec_headers if is_resource else record.http_headers
+    if not is_resource and (record.rec_type != "response" or not headers):
+        return b"", "", "are not replies"
+    if not is_resource and headers.get_statuscode() != "200":
+        return b"", "", "have a status other than 200"
+    content_type = headers.get_header("Content-Type", "")
+    if not pages.is_html(content_type):
+        return b"", "", "are not HTML"
+    chunked = "chunked" in headers.get_header("Transfer-Encoding", "").lower()
+    stored = (ChunkedDataReader(record.raw_stream) if chunked else record.raw_stream).read(limits.PAGE_SIZE + 1)
+    return _uncompressed(stored, headers.get_header("Content-Encoding", "")), content_type, ""
+
+
+def _uncompressed(stored: bytes, content_encoding: str) -> bytes:
+    from urllib3 import HTTPResponse
+    from urllib3.exceptions import DecodeError
+
+    reply = HTTPResponse(BytesIO(stored), {"Content-Encoding": content_encoding}, preload_content=False)
+    try:
+        return reply.read(limits.PAGE_SIZE + 1)
+    except DecodeError:  # some archivers store the page unpacked, under the header that it came with
+        return stored

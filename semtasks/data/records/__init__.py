@@ -3,11 +3,11 @@
 import hashlib
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Literal
 
+from semtasks.data.places import Place as Place
+from semtasks.data.places import rows_listing as rows_listing
 from semtasks.data.records.languages import code, detect, of_both
 from semtasks.errors import InputError, quote
 
@@ -21,45 +21,6 @@ OFFICIAL_PAIR_ID = re.compile(r"(\d{6,})_(\d{6,})")
 def article_hash(text: str) -> str:
     """Identifies an article whatever its spacing. Back-translated files store it: it must not change."""
     return hashlib.sha256(" ".join(text.split()).encode()).hexdigest()[:16]
-
-
-@dataclass(frozen=True, slots=True)
-class Place:
-    """Where a record came from, for messages."""
-
-    file: str = ""
-    """The file or folder that the user named."""
-    row: int = 0
-    """0 for a whole file."""
-    member: str = ""
-    """In a folder, the path from it to the file."""
-    part: int = 0
-    """In a row of several questions, which one, from 1."""
-
-    def __str__(self) -> str:
-        path = Path(self.file, self.member) if self.member else self.file
-        return f"{path}" + f", row {self.row}" * bool(self.row) + f", question {self.part}" * bool(self.part)
-
-    def within(self, folder: str) -> "Place":
-        """The same place, told from a folder that the file lies in."""
-        if not folder or self.member:
-            return self
-        return replace(self, file=folder, member=Path(self.file).relative_to(folder).as_posix())
-
-    def error(self, cause: str) -> InputError:
-        return InputError(f"{self}: {cause}")
-
-
-def rows_listing(places: Sequence[Place], total: int = 0) -> str:
-    """'rows 2, 5 and 9 more', where `places` are the first of `total`."""
-    names = [
-        f"{place.row}{f' of {place.member}' * bool(place.member)}{f' (question {place.part})' * bool(place.part)}"
-        if place.row
-        else place.member or Path(place.file).name
-        for place in places[:12]
-    ]
-    more = max(total, len(places)) - len(names)
-    return "rows " * any(place.row for place in places[:1]) + ", ".join(names) + (f" and {more:,} more" if more else "")
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,23 +10,28 @@ from pathlib import Path
 
 from semtasks.data import cells
 from semtasks.data.cells import Cells, Row
-from semtasks.data.formats import folders, plain_text
+from semtasks.data.formats import feeds, folders, plain_text
 from semtasks.data.formats.memory import MemoryTable
-from semtasks.data.formats.tables import NoRows, Table, is_result, web_format
+from semtasks.data.formats.tables import NoRows, Table, web_format
 from semtasks.data.notices import Notices
 from semtasks.data.options import PathName, ReadOptions, naming
 from semtasks.data.records import Place, replies
 from semtasks.data.records.replies import ArticleColumns
+from semtasks.data.records.results import is_result
 from semtasks.errors import InputError, listing
 
 
+class _OwnResult(Exception):
+    pass
+
+
 class ArticleRows:
-    def __init__(self, given: PathName | MemoryTable, options: ReadOptions, *, alone: bool) -> None:
+    def __init__(self, given: PathName | MemoryTable, options: ReadOptions, notices: Notices, *, alone: bool) -> None:
         self._memory = given if isinstance(given, MemoryTable) else None
         self.path = given.path if isinstance(given, MemoryTable) else Path(given)
         self.is_folder = self._memory is None and self.path.is_dir()
         self._options, self._alone = options, alone and not self.is_folder
-        self.columns, self.notices = ArticleColumns(options.columns), Notices()
+        self.columns, self.notices = ArticleColumns(options.columns), notices
 
     def size(self) -> int:
         """In bytes, for showing progress."""
@@ -52,26 +57,42 @@ class ArticleRows:
         """A file of one article gives it its name as an id, with its folders only where names repeat."""
         members = folders.data_files(self.path, self.notices, also=web_format)
         names = Counter(Path(without_suffix(member)).name for member in members)
+        results = []
         for member in members:
             path, name = self.path / member, Path(without_suffix(member)).name
+            started = False
             try:
                 for place, row in self._file(path, name if names[name] == 1 else without_suffix(member)):
-                    if is_result(row):
-                        break
+                    started = True
                     yield place.within(str(self.path)), row
+            except _OwnResult:
+                results.append(member)
             except InputError as error:
-                if not web_format(path):
+                # What a program saved from the web can be anything. A table is the user's, who can correct it.
+                if started or not (web_format(path) or _is_reply(path)):
                     raise
-                self.notices.say(f"{error}. It was left out")
+                self.notices.say(str(error))
+                self.notices.leave_out(Place(str(path)), "could not be read", "file(s)")
+        folders.say_results(self.path, results, self.notices)
 
     def _file(self, path: Path, name: str) -> Iterator[Row]:
         """`name` is the id for an article that has the file to itself."""
         number, records = 0, self._records(path)
         top = list(itertools.islice(records, 2))
+        if self.is_folder and top and is_result(top[0][1]):
+            raise _OwnResult
         for place, record in itertools.chain(top, records):
-            if (items := replies.listed(record, self.columns) if record or len(top) > 1 else []) is None:
+            if feeds.is_json_feed(record):
+                _, record = feeds.from_json(record)
+            items = replies.listed(record, self.columns) if record or len(top) > 1 else []
+            if not items and replies.is_error(record, self.columns):
+                number += 1
+                self.notices.leave_out(place, "are a service's error message", "item(s)")
+            elif items is None:
                 number, row = number + 1, replies.flat(record, self.columns)
                 whole = not place.row or (self.is_folder and len(top) == 1)
+                if whole and _is_reply(path) and not replies.is_article(record, self.columns):
+                    raise place.error(f"no text among {listing(list(row), 20)}; name it with {naming('text')}")
                 yield place, row | {"id": name} if whole and "id" not in self.columns.held(row) else row
             for item in items or ():
                 place = replace(place, row=(number := number + 1))
@@ -104,6 +125,10 @@ class ArticleRows:
 
 def first_row(path: PathName, columns: ArticleColumns) -> Cells:
     return next(iter(Table(path, columns, notices=Notices(silent=True))))[1]
+
+
+def _is_reply(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(".json")
 
 
 def is_text(path: Path) -> bool:

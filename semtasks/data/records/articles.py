@@ -8,32 +8,39 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias, cast
-from urllib.parse import urlsplit
 
 from semtasks import console
-from semtasks.data import cells
+from semtasks.data import cells, links
 from semtasks.data.cells import Cells
-from semtasks.data.formats import folders, pages
+from semtasks.data.formats import feeds, folders, markup, pages
 from semtasks.data.formats.memory import MemoryTable, Rows
 from semtasks.data.formats.tables import NoRows, web_format
+from semtasks.data.links import domain as domain
 from semtasks.data.notices import Notices
 from semtasks.data.options import PathName, Paths, ReadOptions, naming
-from semtasks.data.records import Article, Entry, Place, ids, languages, replies
+from semtasks.data.records import Article, Entry, Place, ids, languages, placeholders, replies
 from semtasks.data.records.article_rows import ArticleRows, first_row, is_text, without_suffix
 from semtasks.data.records.columns import Columns, Layout, normalise
 from semtasks.data.records.dates import Dates, UnclearDate
+from semtasks.data.records.placeholders import Draft
 from semtasks.data.records.quality import is_garbled
 from semtasks.data.records.replies import ArticleColumns
 from semtasks.errors import InputError, listing, quote
 
 Articles: TypeAlias = "Paths | Rows | MemoryTable"
 _CUT_MARK = re.compile(r"\s*\[\+?\d+ chars\]$")
+_LOOKED_AT = 20
 _SENTENCE_END = re.compile(r"\w\w[.!?؟।](\s|$|</p>)|[。！？]")
 
 
 class ArticleFile:
     def __init__(
-        self, given: PathName | MemoryTable, options: ReadOptions | None = None, *, alone: bool = True
+        self,
+        given: PathName | MemoryTable,
+        options: ReadOptions | None = None,
+        *,
+        alone: bool = True,
+        notices: Notices | None = None,
     ) -> None:
         """`alone` is False where other text files are read with this one."""
         options = options or ReadOptions()
@@ -41,29 +48,30 @@ class ArticleFile:
             raise InputError(
                 "`articles` and `texts` supply the text of pairs; name the articles' file or folder itself"
             )
-        self._rows = ArticleRows(given, options, alone=alone)
+        self._rows = ArticleRows(given, options, notices or Notices(), alone=alone)
         self._columns, self.path, self.notices = self._rows.columns, self._rows.path, self._rows.notices
         self.columns: dict[str, str] = {}
         """For each field, the columns that it has been read from."""
 
     def entries(self, *needed: str, unique_ids: bool = True) -> list[Entry]:
         """Every article, in order. Each must have a column for the `needed` fields."""
-        files = [list(group) for _, group in itertools.groupby(self._read(needed), lambda entry: entry.place.member)]
+        files = [list(rows) for _, rows in itertools.groupby(self._read(needed), lambda row: row.entry.place.member)]
         # A file shows the order of its own dates. Files of one article each can only show it together.
-        together = Dates(entries[0].date for entries in files if len(entries) == 1)
+        together = _dates_of([drafts[0] for drafts in files if len(drafts) == 1])
         found = []
-        for entries in files:
-            dates = Dates(entry.date for entry in entries) if len(entries) > 1 else together
-            has_ids, member = any(entry.id for entry in entries), entries[0].place.member
-            for index, entry in enumerate(entries):
-                given = entry.id or entry.url * has_ids
+        for drafts in files:
+            dates = _dates_of(drafts) if len(drafts) > 1 else together
+            has_ids, member = any(draft.entry.id for draft in drafts), drafts[0].entry.place.member
+            for index, draft in enumerate(placeholders.replaced(drafts, self.notices)):
+                entry = draft.entry
+                given = entry.id or (entry.url if has_ids else "")
                 if unique_ids and has_ids and not given:
                     raise entry.place.error("id is missing in some rows; give every row one, or none")
                 implied = f"{without_suffix(member)}#{index + 1}" if member else str(index)
-                if not (source := entry.source) and (source := domain(entry.url)):
-                    self._took("source", "the link")
-                date = self._date(entry, dates)
-                found.append(replace(entry, id=given or implied, given_id=given or None, date=date, source=source))
+                date, updated = self._times(draft, dates)
+                settled = {"date": date, "updated": updated, "url": links.target(entry.url)}
+                article = _in_feed_language(entry.article, draft.feed_language)
+                found.append(replace(entry, id=given or implied, given_id=given or None, article=article, **settled))
         shared = ids.SharedIds(found if unique_ids else ())
         for at, entry in enumerate(found):
             if entry.id in shared:
@@ -74,96 +82,149 @@ class ArticleFile:
 
     def articles(self) -> list[Article]:
         """The text of each row just as it stands, whatever is in the other columns."""
-        found = [self._checked(self._entry(place, row, ("text",))[0]).article for place, row in self._rows]
+        found = [self._checked(self._draft(place, row, ("text",)).entry).article for place, row in self._rows]
         self.notices.end()
         return found
 
     def why_empty(self) -> str:
         causes = ", and ".join(f"{len(rows):,} {cause}" for cause, rows in self.notices.left_out.items())
-        return f"{self.path} holds no articles" + f": {causes}" * bool(causes)
+        return f"{self.path} holds no articles" + (f": {causes}" if causes else "")
 
-    def _read(self, needed: Sequence[str]) -> Iterator[Entry]:
+    def _read(self, needed: Sequence[str]) -> Iterator[Draft]:
         if "text" not in needed:
-            yield from (self._entry(place, row, needed)[0] for place, row in self._rows)
+            yield from (self._draft(place, row, needed) for place, row in self._rows)
             return
-        for entry, found in pages.extracted(self._with_pages(needed), self._rows.size()):
+        for draft, found in pages.extracted(self._with_pages(needed), self._rows.size()):
             if found is None:
-                yield self._checked(entry)
-            elif found.fault and not entry.article.text:
-                self.notices.leave_out(entry.place, found.fault, "page(s)")
+                self._checked(draft.entry)
+                yield draft
+            elif found.fault and not draft.entry.article.text:
+                self.notices.leave_out(draft.entry.place, found.fault, "page(s)")
             else:
-                yield self._merged(entry, found)
+                yield replace(draft, entry=self._merged(draft.entry, found))
 
-    def _with_pages(self, needed: Sequence[str]) -> Iterator[tuple[Entry, pages.Page | None]]:
+    def _with_pages(self, needed: Sequence[str]) -> Iterator[tuple[Draft, pages.Page | None]]:
+        """Each row without its markup, and the whole page that it holds, if it holds one."""
         for place, row in self._rows:
-            entry, page = self._entry(place, row, needed)
+            draft = self._draft(place, row, needed)
+            entry, page = draft.entry, _page(row)
             text = entry.article.text
             if pages.is_page(text):
                 page = pages.Page(text, len(text), url=entry.url)
             else:
-                try:
-                    text = pages.cleaned(text)
-                except ValueError as fault:
-                    self.notices.count(place, f"{fault}, so their text was left empty")
-                    text = ""
-            if text.endswith("]"):
-                text = _CUT_MARK.sub("", text)
-            yield replace(entry, article=replace(entry.article, text=text)), page
+                text = self._plain(text, place)
+            is_cut = text.endswith("]") and bool(_CUT_MARK.search(text))
+            text = _CUT_MARK.sub("", text) if is_cut else text
+            article = Article(text, self._plain(entry.article.title, place), entry.article.language)
+            if article != entry.article:
+                entry = replace(entry, article=article, is_summary=entry.is_summary or is_cut)
+            yield Draft(entry, self._plain(draft.description, place), draft.feed_language), page
+
+    def _plain(self, cell: str, place: Place) -> str:
+        try:
+            return markup.cleaned(cell)
+        except ValueError as fault:
+            self.notices.count(place, f"{fault}, so their text was left empty")
+            return ""
 
     def _merged(self, entry: Entry, found: pages.Extract) -> Entry:
         """What the row itself says wins over its page. A table keeps its row even where the page gives nothing."""
         if found.fault:
             self.notices.count(entry.place, found.fault, "Their text was left empty", "page(s)")
-        own = {"title": entry.article.title, "date": entry.date, "url": entry.url, "source": entry.source}
-        for name, value in own.items():
-            if not value and getattr(found, name):
-                own[name] = getattr(found, name)
-                self._took(name, "the page")
-        article = Article(found.text, own["title"], entry.article.language)
-        entry = replace(entry, article=article, date=own["date"], url=own["url"], source=own["source"])
+
+        def either(field: str, own: str, of_page: str) -> str:
+            if of_page and not own:
+                self._took(field, "the page")
+            return own or of_page
+
+        url = either("url", entry.url, found.url)
+        entry = replace(
+            entry,
+            article=Article(found.text, either("title", entry.article.title, found.title), entry.article.language),
+            date=either("date", entry.date, found.date),
+            updated=either("updated", entry.updated, found.updated),
+            url=url,
+            # A feed's entry has only its link to tell the outlet by, and its page must give the same name.
+            source=either("source", entry.source or self._outlet(url), found.source),
+            is_summary=False,
+        )
         return entry if found.fault else self._checked(entry)
 
     def _checked(self, entry: Entry) -> Entry:
-        if not entry.article.whole:
+        whole = entry.article.whole
+        if not whole:
             self.notices.count(entry.place, "have no text")
-        elif is_garbled(entry.article.whole):
-            self.notices.count(entry.place, "have garbled text (decoded wrongly before it was saved)")
+        elif is_garbled(whole):
+            remedy = "If a page or a feed declares the wrong encoding, give `encoding`"
+            self.notices.count(entry.place, "have garbled text (decoded wrongly before it was saved)", remedy)
         return entry
 
-    def _date(self, entry: Entry, dates: Dates) -> str:
-        try:
-            return dates.read(entry.date, entry.article.language)
-        except UnclearDate as cause:
-            self.notices.count(entry.place, f"have a date that {cause}, which was left empty", "Write it as YYYY-MM-DD")
-            return ""
+    def _times(self, draft: Draft, dates: Dates) -> tuple[str, str]:
+        """When it was published and when it was last changed. The second stands in where the first is unknown."""
+        entry = draft.entry
 
-    def _entry(self, place: Place, row: Cells, needed: Sequence[str]) -> tuple[Entry, pages.Page | None]:
+        def countries() -> Iterator[str]:
+            yield links.domain(entry.url).rpartition(".")[2].upper()
+            yield languages.country(draft.feed_language)
+            yield languages.country(entry.article.language_code)
+
+        def read(written: str, name: str, outcome: str) -> str:
+            try:
+                return dates.read(written, entry.article.language or languages.code(draft.feed_language), countries)
+            except UnclearDate as cause:
+                self.notices.count(entry.place, f"have {name} that {cause}, {outcome}", "Write it as YYYY-MM-DD")
+                return ""
+
+        updated = read(entry.updated, "a time of update", "which was left empty")
+        date = read(entry.date, "a date", "so their update's was taken" if updated else "which was left empty")
+        return date or updated, updated
+
+    def _draft(self, place: Place, row: Cells, needed: Sequence[str]) -> Draft:
         layout = self._columns.layout("articles", row)
         self._check_columns(place, row, layout, needed)
         ids.check_rounding(layout.get(row, "id"), place, self.notices)
 
-        def filled(field: str) -> str:
+        def filled(field: str, *, used: bool = True) -> str:
             """The first of the field's columns that this row has something in."""
-            names = [layout.names[field], *layout.rivals.get(field, ())] if field in layout.names else []
-            for name in names[:1] if field in ("id", "story") else names:
+            if field not in layout.names:
+                return ""
+            rivals = () if field in ("id", "story") else layout.rivals.get(field, ())
+            for name in (layout.names[field], *rivals):
                 if value := cells.text(row[name], place, field):
-                    self._took(field, name if place.row or field != "id" else "the file's name")
+                    if used:
+                        self._took(field, name if place.row or field != "id" else "the file's name")
                     return value
             return ""
 
-        page = cell if isinstance(cell := row.get("text"), pages.Page) else None
+        page = _page(row)
         if page:
             self._took("text", "the page")
         title, text = filled("title"), "" if page else filled("text")
+        description, is_summary = "", False
         if not title and normalise(layout.names.get("text")) in self._columns.fields["articles"]["title"]:
-            title, text = text, ""
-        elif not (text or page or self._columns.maps("text")):
+            title, text, is_summary = text, "", True
+        elif text and not self._columns.maps("text"):
+            description = filled("description", used=False)
+        elif not (page or self._columns.maps("text")):
             text = filled("description")
+            # A table of texts with an empty cell is no list of headlines.
+            is_summary = bool(title or text) and ("description" in layout.names or "text" not in layout.names)
         if "text" in needed and "text" not in layout.names:
             _check_nothing_longer(place, row, max(title, text, key=len))
         article = Article(text, title, languages.code(filled("lang")))
-        entry = Entry(filled("id"), article, filled("date"), filled("url"), filled("story"), place, filled("source"))
-        return entry, page
+        identifier, date, url = filled("id"), filled("date"), filled("url")
+        source = filled("source") or self._outlet(url, str(row.get(feeds.SITE) or ""))
+        entry = Entry(
+            identifier, article, date, url, filled("story"), place, source, None, filled("updated"), is_summary
+        )
+        return Draft(entry, description, str(row.get(feeds.LANGUAGE) or ""))
+
+    def _outlet(self, url: str, site: str = "") -> str:
+        for link, origin in ((url, "the link"), (site, "the feed's link")):
+            if link and (name := links.outlet(link)):
+                self._took("source", origin)
+                return name
+        return ""
 
     def _took(self, field: str, column: str) -> None:
         field = "text" if field == "description" else field
@@ -180,11 +241,27 @@ class ArticleFile:
         if "text" in needed and not self._columns.maps("text") and "text" in layout.rivals:
             names = (layout.names["text"], *layout.rivals["text"])
             taken, *others = [name for name in names if not cells.is_blank(row[name])] or [""]
-            if others := [name for name in others if not pages.has_markup(str(row[name]))]:
+            if others := [name for name in others if not markup.has_markup(str(row[name]))]:
                 self.notices.say(
                     f"{self.path}: the text was read from {quote(taken)}, not from {listing(others)}; "
                     f"choose with {naming('text')}"
                 )
+
+
+def _page(row: Cells) -> pages.Page | None:
+    cell = row.get("text")
+    return cell if isinstance(cell, pages.Page) else None
+
+
+def _dates_of(drafts: list[Draft]) -> Dates:
+    return Dates(written for draft in drafts for written in (draft.entry.date, draft.entry.updated))
+
+
+def _in_feed_language(article: Article, label: str) -> Article:
+    """Many feeds declare their software's default language. So it holds only where the text does not show another."""
+    if article.language or not languages.code(label):
+        return article
+    return replace(article, language=languages.unless_refuted(label, article.whole))
 
 
 def _check_nothing_longer(place: Place, row: Cells, taken: str) -> None:
@@ -243,16 +320,24 @@ def holds_stories(path: PathName, options: ReadOptions | None) -> bool:
 def holds_articles(path: PathName, options: ReadOptions | None) -> bool:
     """Whether a file or folder is nearer to single articles than to questions or pairs."""
     with suppress(InputError):
-        columns, first = ArticleColumns(options.columns if options else {}), Path(path)
-        if first.is_dir():
-            first /= folders.data_files(first, Notices(silent=True), also=web_format)[0]
+        columns = ArticleColumns(options.columns if options else {})
+        if not Path(path).is_dir():
+            return _holds_articles(Path(path), columns)
+        # The first may be a saved error, or a table of results.
+        members = folders.data_files(Path(path), Notices(silent=True), also=web_format)
+        return any(_holds_articles(Path(path, member), columns) for member in members[:_LOOKED_AT])
+    return False
+
+
+def _holds_articles(first: Path, columns: ArticleColumns) -> bool:
+    with suppress(InputError):
         if web_format(first):
             return True
         try:
             row = first_row(first, columns)
         except InputError as error:
             return is_text(first) or (isinstance(error, NoRows) and ".json" in first.suffixes)
-        if (items := replies.listed(row, columns)) == [] or not row:
+        if (items := replies.listed(row, columns)) == [] or not row or replies.is_error(row, columns):
             return True
         row = replies.flat(next((item for item in items or () if isinstance(item, dict)), row), columns)
         held, scored = columns.held(row), "overall" in Columns({}).layout("sim", row).names
@@ -266,9 +351,3 @@ def _is_question_or_pair(row: Cells) -> bool:
     question, pair = Columns({}).layout("mc", names), Columns({}).layout("sim", names)
     marks = {"question", "questions", "pairid"} & set(map(normalise, names))
     return bool(marks or question.has_options or {"text1", "text2"} & pair.names.keys())
-
-
-def domain(url: str) -> str:
-    with suppress(ValueError):
-        return (urlsplit(f"//{url}" if url.startswith("www.") else url).hostname or "").removeprefix("www.")
-    return ""

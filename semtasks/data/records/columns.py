@@ -1,12 +1,12 @@
 """Which column holds which field."""
 
-import functools
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 from semtasks.data.cells import Cells
+from semtasks.data.cells import normalise as normalise
 from semtasks.data.options import naming
 from semtasks.data.records import Place, Task, option_columns
 from semtasks.errors import InputError, listing, quote
@@ -55,15 +55,6 @@ ID_FIELD: dict[Task, str] = {"mc": "id", "sim": "pair_id"}
 LABEL_FIELD: dict[Task, str] = {"mc": "label", "sim": "overall"}
 _HEADER_LIKE = re.compile(r"option(\d+|[a-z]?)|questions|problems|answers|pred(score|label)?")
 _SCORE_LIKE = re.compile("score|similarity|relatedness")
-
-
-@functools.lru_cache(maxsize=1024)
-def _normalised(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name).casefold()
-
-
-def normalise(name: object) -> str:
-    return _normalised(str(name)[:200])
 
 
 @dataclass(frozen=True)

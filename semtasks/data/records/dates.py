@@ -2,12 +2,15 @@
 
 import functools
 import re
+import threading
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from email.utils import parsedate_to_datetime
 
 from semtasks.data import cells
+from semtasks.data.records import zones
 from semtasks.errors import InputError, quote
 from semtasks.host import undisturbed
 
@@ -15,14 +18,17 @@ _NONE = {"", "nat", "na", "n/a", "#n/a", "nan", "null", "none"}
 # What programs and databases write for no date, in any time zone.
 _ZEROES = {date(1970, 1, 1), date(1969, 12, 31), date(1900, 1, 1), date(1899, 12, 30), date(1899, 12, 31)}
 _SPREADSHEET_ZERO = datetime(1899, 12, 30)
+_ISO_DAY = re.compile(r"(19|20)[0-9]{2}-[0-9]{2}-[0-9]{2}")
 _COMPACT = re.compile(r"(19|20)\d\d(\d{4}|\d{8}|\d{10})|20\d{8}")
 _NUMERIC = re.compile(r"(?<![\d:.])(\d{4}|\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(?![\d:])\.?")
-_MAIL = re.compile(r"(Mon|Tue|Wed|Thu|Fri|Sat|Sun), \d\d? \w{3} \d{4} \d\d:\d\d(:\d\d)? (GMT|UTC|[+-]\d{4})")
-_RESPELLINGS = {
-    r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]?": r"\1-\2-\3 ",
-    r"GMT([+-]\d{4})( \(.*\))?$": r"\1",  # JavaScript's zone
-    r"(\S+:\d\d [+-]\d{4}) (\d{4})$": r"\2 \1",  # the year after the zone
-}
+_MAIL = re.compile(r"((Mon|Tue|Wed|Thu|Fri|Sat|Sun), )?\d\d? [A-Z][a-z]{2} \d{4} \d\d:\d\d(:\d\d)?")
+_EAST_ASIAN = re.compile(r"(\d+) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]?")
+_FULL_YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
+_BUDDHIST_YEAR = re.compile(r"(?<![\d:])(?<!:\d\d\.)25\d\d(?![\d:])")
+_THAI_SHORT_YEAR = re.compile(r"(\d\d? ?[\u0e01-\u0e4e.]+ ?|\d\d?/\d\d?/)([4-9]\d)(?![\d:])")
+_BUDDHIST_ERA = 543
+_EARLIEST_SHORT_YEAR = 1980
+_PARSER = threading.Lock()  # dateparser keeps its state in its module
 _LONGEST = 100
 
 
@@ -34,7 +40,8 @@ class Dates:
     """The dates of one file: 03/04/2024 is read in the order that the others show."""
 
     def __init__(self, written: Iterable[str] = ()) -> None:
-        found = [match for cell in set(written) if (match := _NUMERIC.search(cell)) and len(match[1]) < 4]
+        matches = (_NUMERIC.search(_in_common_era(cell, "")) for cell in set(written) if not _ISO_DAY.match(cell))
+        found = [match for match in matches if match and len(match[1]) < 4]
         self._orders = {"dmy", "mdy", "ymd"}
         for readings in filter(None, map(_readings, found)):
             self._orders &= readings.keys()
@@ -42,12 +49,12 @@ class Dates:
         if len({match[1] for match in found}) > len({match[4] for match in found}):
             self._orders.discard("ymd")
 
-    def read(self, cell: str, language: str = "") -> str:
+    def read(self, cell: str, language: str = "", countries: zones.Countries = tuple) -> str:
         """Empty for a cell that stands for no date. `language` is tried first for the names of months."""
         if cell.lower() in _NONE:
             return ""
         try:
-            moment = self._moment(cell, language)
+            moment = self._moment(cell, language, countries)
         except UnclearDate:
             raise
         except (ValueError, OverflowError, OSError):
@@ -58,7 +65,7 @@ class Dates:
             return moment.date().isoformat()
         return moment.isoformat(timespec="seconds")
 
-    def _moment(self, cell: str, language: str) -> datetime:
+    def _moment(self, cell: str, language: str, countries: zones.Countries) -> datetime:
         if len(cell) > _LONGEST:
             raise ValueError
         if _COMPACT.fullmatch(cell):
@@ -66,13 +73,20 @@ class Dates:
                 return datetime.fromisoformat(f"{cell[:8]}T{cell[8:] or '00'}")
         if (number := cells.try_number(cell)) is not None:
             return _counted(number)
+        cell = cell if _ISO_DAY.match(cell) else _in_common_era(cell, language)
         with suppress(ValueError):
             return datetime.fromisoformat(cell)
+        cell, zone = zones.split_off(cell, countries)
+        moment = self._local_time(cell, language)
+        # A year of two digits that lies far from today is of another century or another calendar.
+        if not _FULL_YEAR.search(cell) and not _EARLIEST_SHORT_YEAR <= moment.year <= date.today().year + 1:
+            raise ValueError
+        return moment.replace(tzinfo=zone) if zone else moment
+
+    def _local_time(self, cell: str, language: str) -> datetime:
         if _MAIL.fullmatch(cell):
             with suppress(ValueError):
-                return parsedate_to_datetime(cell.replace("-0000", "+0000"))
-        for pattern, spelling in _RESPELLINGS.items():
-            cell = re.sub(pattern, spelling, cell)
+                return parsedate_to_datetime(cell)
         if not (found := _NUMERIC.search(cell)):
             return _in_words(cell, language)
         day, rest = self._day(found), f"{cell[: found.start()]} {cell[found.end() :]}".strip(" ,T")
@@ -91,6 +105,17 @@ class Dates:
         if len(days) > 1:
             raise UnclearDate("could have its day, month and year in another order")
         return days.pop()
+
+
+def _in_common_era(cell: str, language: str) -> str:
+    """With Western digits, a Buddhist year as the Gregorian one, and 2024年4月3日 as 2024-4-3."""
+    if not cell.isascii():
+        cell = "".join(str(unicodedata.decimal(letter, letter)) for letter in cell)
+    if not _FULL_YEAR.search(cell) and (language == "th" or re.search("[\u0e01-\u0e4e]", cell)):
+        cell = _THAI_SHORT_YEAR.sub(r"\g<1>25\2", cell)
+    cell = _BUDDHIST_YEAR.sub(lambda year: str(int(year[0]) - _BUDDHIST_ERA), cell)
+    # A short year before 年 counts from an emperor's accession or a republic's founding. As 0007, it names no day.
+    return _EAST_ASIAN.sub(lambda day: f" {day[1]:0>4}-{day[2]}-{day[3]} ", cell).strip()
 
 
 def _readings(found: re.Match[str]) -> dict[str, date]:
@@ -130,8 +155,9 @@ def _parsed(cell: str, language: str) -> datetime | None:
         from dateparser.data.languages_info import language_order
 
     settings = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"]}
-    own = dateparser.parse(cell, languages=[language], settings=settings) if language in language_order else None
-    return own or dateparser.parse(cell, settings=settings)
+    with _PARSER:
+        own = dateparser.parse(cell, languages=[language], settings=settings) if language in language_order else None
+        return own or dateparser.parse(cell, settings=settings)
 
 
 def parse_date(given: str | date, name: str = "the date") -> str:

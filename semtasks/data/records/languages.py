@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 _OPENING = 500
 _SURE = 6  # four headlines in five have this lead, and under 1% of those are wrong
+_REFUTED = 2 * _SURE
 # What detectors and exports write for no language. Some are also the codes of rare ones, such as na for Nauru.
 _NONE = re.compile(
     r"[\W\d]*|und|un|unk|unknown|undefined|undetermined|null|none|nan|na|#?n/a|other|auto|mul|mis|zxx|xx"
@@ -63,6 +64,13 @@ def script(label: str) -> str:
     return (langcodes.Language.get(tag).maximize().script or "") if langcodes.tag_is_valid(tag) else ""
 
 
+def country(label: str) -> str:
+    """The country that the label names or implies, such as IN for en-IN or hi."""
+    import langcodes
+
+    return (langcodes.Language.get(label).maximize().territory or "") if langcodes.tag_is_valid(label) else ""
+
+
 @functools.lru_cache(maxsize=1024)
 def of_pair(label: str) -> tuple[str, str, bool]:
     """Both articles' languages from a pair's one label, and whether the label could also mean something else.
@@ -93,6 +101,14 @@ def detect(text: str, *, sure: bool = False) -> str:
     """The language that a text seems to be in. With `sure`, none where another is nearly as likely."""
     ranked = list(itertools.islice(_likelihoods(text[:_OPENING]).items(), 2))
     return "" if not ranked or (sure and ranked[0][1] - ranked[1][1] < _SURE) else ranked[0][0]
+
+
+def unless_refuted(label: str, text: str) -> str:
+    """The label's language, unless another explains the text far better. Then it is that one."""
+    declared, likelihoods = code(label), _likelihoods(text[:_OPENING])
+    likeliest = next(iter(likelihoods), declared)
+    refuted = declared in likelihoods and likelihoods[likeliest] - likelihoods[declared] > _REFUTED
+    return likeliest if refuted else declared
 
 
 def of_both(labels: Sequence[str], texts: Sequence[str]) -> tuple[str, str]:

@@ -1,5 +1,6 @@
 """From records as news services and scrapers nest them to flat rows, each of one article."""
 
+import re
 from collections.abc import Iterator
 from typing import ClassVar
 
@@ -9,9 +10,10 @@ from semtasks.data.formats import literals
 from semtasks.data.records.columns import Columns, Fields, normalise
 
 _LISTS = {"articles", "items", "entries", "results", "stories", "news", "posts", "docs", "data", "hits"}
+_FAILURE = re.compile(r"[45]\d\d")
 _CONTENT = {"text", "title", "description"}
 # The keys under which an object holds its own value, as in {"source": {"id": 7, "name": "The Courier"}}.
-_VALUES = ("value", "rendered", "main", "text", "name", "title", "href")
+_VALUES = ("value", "rendered", "main", "text", "name", "title", "href", "content")
 
 
 class ArticleColumns(Columns):
@@ -20,26 +22,27 @@ class ArticleColumns(Columns):
             "id": ("id", "articleid", "docid", "documentid", "uuid", "guid", "storiesid"),
             "text": (
                 *("text", "bodytext", "contenttext", "body", "content", "article", "articletext", "maintext"),
-                *("fulltext", "document", "articlebody", "storytext", "contenthtml", "html"),
+                *("fulltext", "document", "articlebody", "storytext", "contenthtml", "html", "storycontent"),
             ),
-            "title": ("title", "headline", "webtitle"),
-            "description": ("description", "summary", "abstract", "excerpt", "snippet", "trailtext", "leadparagraph"),
+            "title": ("title", "headline", "webtitle", "storytitle"),
+            "description": (
+                *("description", "summary", "abstract", "excerpt", "snippet", "trailtext", "leadparagraph"),
+                *("openingtext", "hitsentence"),
+            ),
             "lang": ("lang", "language", "metalang"),
             "date": (
                 *("date", "publishdate", "published", "publishedat", "publisheddate", "datepublished", "datepublish"),
                 *("pubdate", "publicationdate", "webpublicationdate", "publishedtime", "datetime", "timestamp"),
-                *("seendate", "updated"),
+                *("seendate", "storydate"),
             ),
-            "url": ("url", "link", "weburl"),
+            "updated": (
+                *("updated", "updatedat", "updateddate", "dateupdated", "lastupdated", "modified", "modifiedat"),
+                *("modifieddate", "modifiedtime", "datemodified", "datemodify", "lastmodified", "lastmod"),
+            ),
+            "url": ("url", "link", "weburl", "permalink", "storypermalink", "canonicalhref", "alternatehref"),
             "source": (
-                "source",
-                "outlet",
-                "publisher",
-                "sourcename",
-                "sitename",
-                "medianame",
-                "sourcedomain",
-                "domain",
+                *("source", "outlet", "publisher", "sourcename", "sitename", "medianame", "origintitle"),
+                *("sourcedomain", "domain"),
             ),
             "story": ("story", "storyid"),
         }
@@ -74,6 +77,16 @@ def listed(record: Cells, columns: ArticleColumns) -> list[object] | None:
         return []
     keyed = list(record.values())  # by their links or ids
     return keyed if all(is_article(item, columns) for item in keyed) else None
+
+
+def is_error(record: Cells, columns: ArticleColumns) -> bool:
+    """Whether a record is a service's refusal, saved in place of its reply. One may have a title, but has no link."""
+    inner = record.get("response")
+    reply = inner if isinstance(inner, dict) else record
+    status = str(reply.get("status", "")).lower()
+    failed = status in ("error", "fail") or _FAILURE.fullmatch(status) or reply.get("ok") is False
+    refused = failed or any(reply.get(key) for key in ("error", "errors", "fault"))
+    return bool(refused) and not columns.held(record) & {"text", "url", "id"}
 
 
 def is_article(item: object, columns: ArticleColumns) -> bool:
