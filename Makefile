@@ -7,7 +7,7 @@ TORCH ?= $(shell [ "$$(uname)" = Linux ] && ! command -v nvidia-smi >/dev/null &
 ARGS ?=
 
 .PHONY: install demo test lint reproduce bench memory languages precision news news-scorer news-scores \
-	bench-stories bench-pages
+	bench-stories bench-pages bench-polling
 
 install: $(READY)
 
@@ -72,3 +72,6 @@ bench-stories: $(READY)
 
 bench-pages: $(READY)
 	$(BIN)/python -m tests.bench.pages $(ARGS)
+
+bench-polling: $(READY)
+	$(BIN)/python -m tests.bench.polling $(ARGS)
