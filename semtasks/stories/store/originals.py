@@ -1,0 +1,69 @@
+"""The stored originals, as grouping reads them. This is `grouping.placing.Stored` on SQLite."""
+
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+
+import numpy as np
+
+from semtasks.data.records.dates import instant
+from semtasks.stories.grouping import words
+from semtasks.stories.grouping.profiles import Profile, Profiles
+from semtasks.stories.store.database import Database, among
+from semtasks.stories.store.readings import VECTOR
+
+_SKETCHES_AT_ONCE = 8192
+_EPOCH = instant("1970-01-01")
+
+
+def time_of(date: str) -> float:
+    """In days since 1970, or NaN. A day without a time counts as its noon."""
+    if not date:
+        return np.nan
+    return (instant(date) - _EPOCH) / timedelta(days=1) + (0 if "T" in date else 0.5)
+
+
+class Originals:
+    def __init__(self, database: Database, left_out: Iterable[int] = ()) -> None:
+        """No search finds the articles that are `left_out`."""
+        self._database = database
+        self._left_out = among(left_out)
+
+    def sketches(self) -> Iterator[tuple[np.ndarray, bytes]]:
+        found = self._database.run("SELECT position, sketch FROM sketches WHERE position NOT IN ?", self._left_out)
+        while rows := found.fetchmany(_SKETCHES_AT_ONCE):
+            positions, sketches = zip(*rows, strict=True)
+            yield np.array(positions), b"".join(sketches)
+
+    def profiles(self, positions: np.ndarray) -> Profiles:
+        """Of any articles, in the order given."""
+        rows = self._database.run(
+            """SELECT vector, terms, lang, date, '', profiles.title, start FROM json_each(?) AS wanted
+            CROSS JOIN shown ON position = wanted.value JOIN profiles USING (position)
+            JOIN vectors ON vectors.key = vector_key""",
+            among(positions),
+        )
+        return Profiles.of(
+            Profile(np.frombuffer(vector, VECTOR), np.frombuffer(terms, words.TERM), language, time_of(date), *rest)
+            for vector, terms, language, date, *rest in rows
+        )
+
+    def stories(self, positions: np.ndarray) -> np.ndarray:
+        query = "SELECT coalesce(story, 0) FROM json_each(?) CROSS JOIN articles ON position = value"
+        return np.array(self._database.column(query, among(positions)), np.int64)
+
+    def members(self, stories: np.ndarray, most: int) -> np.ndarray:
+        """A sample of each story by digest, with its first and last by date, and all that a correction names."""
+        positions = self._database.column(
+            """SELECT position FROM (
+                SELECT position, date, row_number() OVER (PARTITION BY story ORDER BY digest, position) AS turn,
+                    row_number() OVER (PARTITION BY story ORDER BY date = '', date) AS from_first,
+                    row_number() OVER (PARTITION BY story ORDER BY date DESC) AS from_last
+                FROM articles JOIN sketches USING (position) JOIN shown USING (position)
+                WHERE story IN ? AND position NOT IN ?
+            ) WHERE turn <= ? OR from_first = 1 OR from_last = 1
+            OR position IN (SELECT first FROM corrections UNION SELECT second FROM corrections) ORDER BY position""",
+            among(stories),
+            self._left_out,
+            most,
+        )
+        return np.array(positions, np.int64)
