@@ -1,0 +1,1 @@
+"""Which article is this? Then its boilerplate, and whether it is junk or a copy."""
