@@ -1,5 +1,7 @@
 """The `semtasks` command: its subcommands, and how failures become messages and exit statuses."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -18,6 +20,8 @@ from semtasks.cli import (
     data,
     evaluate,
     export,
+    following,
+    keeping,
     models,
     predict,
     reproduce,
@@ -27,6 +31,7 @@ from semtasks.cli import (
     submit,
     sweep,
     train,
+    watching,
 )
 from semtasks.cli.spelling import as_flags
 from semtasks.errors import InputError, SemtasksError
@@ -36,13 +41,21 @@ if TYPE_CHECKING:
 
 _JOBS: dict[str, dict[str, Callable[..., None]]] = {
     "Follow the news": {
-        "group": stories.group,
+        "follow": following.follow,
+        "poll": following.poll,
         "embed": stories.embed,
-        "stories": stories.stories,
+        "stories": watching.stories,
         "search": stories.search,
-        "why": stories.why,
-        "correct": stories.correct,
-        "remove": stories.remove,
+        "watch": watching.watch,
+        "digest": watching.digest,
+        "group": stories.group,
+    },
+    "Keep an index": {
+        "why": keeping.why,
+        "versions": keeping.versions,
+        "correct": keeping.correct,
+        "regroup": keeping.regroup,
+        "remove": keeping.remove,
     },
     "Predict and score": {
         "predict": predict.predict,
@@ -103,6 +116,8 @@ def _root(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Otherwise Python would search the libraries' million objects for garbage as it exits, which takes a second.
+    atexit.register(gc.freeze)
     # As Ctrl-C does, these then unwind the stack, which removes half-written files.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # not under nohup

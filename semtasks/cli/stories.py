@@ -1,8 +1,6 @@
-"""The commands on articles and their stories."""
+"""The commands that take files of articles, and the flags that all commands on stories share."""
 
-import dataclasses
 import io
-import json
 from typing import TYPE_CHECKING, Annotated, TypedDict
 
 from typer import Argument, Option
@@ -12,16 +10,19 @@ from semtasks import console
 from semtasks.cli import flags
 from semtasks.data.options import ReadOptions
 from semtasks.data.writing import write_delimited
-from semtasks.errors import InputError
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+QUERY_HELP = 'these words, "phrases" or prefixes*, joined by AND, OR and NOT'
 _ARTICLES = "Tables, web pages, feeds, web archives, or folders of them"
-Index = Annotated[str, Argument(help="An index, as embed makes it.")]
+Index = Annotated[str, Argument(help="An index, as follow or embed makes it.")]
 Report = Annotated[str | None, Option(metavar="FILE.html", help="Also write a page of the stories.")]
 Out = Annotated[str | None, Option(metavar="FILE", help="Write the results here instead of printing them.")]
-Two = tuple[str, str] | None
+Threshold = Annotated[
+    float | None, Option(metavar="X", help="From 1 to 4; 2.5 by default. A lower one gives stricter stories.")
+]
+JsonList = Annotated[bool, Option("--json", help="Print a JSON list.")]
 Collection = Annotated[list[str], Argument(help=f"{_ARTICLES}; or one index.")]
 
 
@@ -35,7 +36,11 @@ class Running(TypedDict):
 def _running(
     model: Annotated[
         str | None,
-        Option(metavar="RUN", help="A run of the bi head, or a sentence encoder. By default the index's own, or news."),
+        Option(
+            metavar="RUN",
+            help="A run of train-stories or of the bi head, or a sentence encoder. "
+            "By default the index's own, or stories.",
+        ),
     ] = None,
     precision: Annotated[
         str, Option(metavar="auto|fp32|bf16|fp16|int8", help="auto takes the fastest, which on most CPUs is int8.")
@@ -56,9 +61,7 @@ def group(
     articles: Collection,
     out: flags.OutFile,
     report: Report = None,
-    threshold: Annotated[
-        float | None, Option(metavar="X", help="From 1 to 4; 2.5 by default. A lower one gives stricter stories.")
-    ] = None,
+    threshold: Threshold = None,
     within: Annotated[
         float | None, Option(metavar="DAYS", help="The most days between any two articles of a story.")
     ] = None,
@@ -78,22 +81,25 @@ def search(
     articles: Collection,
     text: Annotated[str | None, Option("--text", metavar="TEXT", help="An article, or a sentence on a story.")] = None,
     query: Annotated[str | None, Option(metavar="ARTICLES", help="Search for each of these articles.")] = None,
-    top: Annotated[int, Option(metavar="K", help="The results for each query.")] = 10,
+    match: Annotated[str | None, Option(metavar="QUERY", help=f"Find every article with {QUERY_HELP}.")] = None,
+    top: Annotated[int | None, Option(metavar="K", help="The results for each text; 10 by default.")] = None,
     out: Out = None,
     running: Running,
     read: ReadOptions,
 ) -> None:
-    """Find the articles that tell the same story as a text."""
-    found = semtasks.search(articles, text=text, query=query, top=top, out=out, read=read, **running)
+    """Find the articles that tell the same story as a text, or that have some words."""
+    found = semtasks.search(articles, text=text, query=query, match=match, top=top, out=out, read=read, **running)
     if out:
         console.note(f"Wrote {out}")
     else:
-        _print(found, found.drop(columns=["cosine", "url"]).round(2))
+        print_table(found, found.drop(columns=["cosine", "url"], errors="ignore").round(2))
 
 
-def _print(table: "DataFrame", on_a_terminal: "DataFrame") -> None:
+def print_table(table: "DataFrame", on_a_terminal: "DataFrame | None" = None) -> None:
+    """As CSV, unless a person reads it."""
     if console.to_terminal():
-        console.table(list(on_a_terminal), on_a_terminal.itertuples(index=False))
+        brief = table if on_a_terminal is None else on_a_terminal
+        console.table(list(brief), brief.itertuples(index=False))
     else:
         write_delimited(text := io.StringIO(), list(table), table.to_dict("records"))
         console.result(text.getvalue().removesuffix("\n"))
@@ -105,77 +111,9 @@ def embed(
     *,
     articles: Annotated[list[str], Argument(help=f"{_ARTICLES}.")],
     out: Annotated[str, Option(metavar="INDEX", help="The index file to make, or to add to.")],
+    restore: Annotated[bool, Option("--restore", help="Also take back those that were removed.")] = False,
     running: Running,
     read: ReadOptions,
 ) -> None:
     """Add articles to an index, and place them in its stories."""
-    console.note(f"Wrote {semtasks.embed(articles, out=out, read=read, **running)}")
-
-
-def stories(
-    index: Index,
-    new: Annotated[bool, Option("--new", help="Only those that the last addition began or grew.")] = False,
-    since: Annotated[str | None, Option(metavar="DATE", help="Only those with an article from this date on.")] = None,
-    story: Annotated[
-        int | None, Option(metavar="ID", help="Only this one, or the one that it was merged into.")
-    ] = None,
-    out: Out = None,
-    as_json: Annotated[bool, Option("--json", help="Print a JSON list.")] = False,
-    report: Report = None,
-) -> None:
-    """List an index's stories, the new and the grown first."""
-    from semtasks.stories import commands
-
-    found = commands.stories(index, new=new, since=since, story=story, out=out, report=report)
-    if as_json:
-        console.result(json.dumps(found.to_dict("records"), indent=2))
-    elif not out:
-        brief = found.assign(sources=found["sources"].map(len), languages=found["languages"].map(" ".join))
-        times = {name: brief[name].map(lambda time: time[:16].replace("T", " ")) for name in ("first", "latest")}
-        _print(found, brief.assign(**times).drop(columns="merged"))
-    if out or report:
-        console.note(f"Wrote {' and '.join(filter(None, (out, report)))}")
-
-
-@runs_a_model
-def why(
-    *,
-    index: Index,
-    first: Annotated[str, Argument(metavar="ID", help="One article.")],
-    second: Annotated[str, Argument(metavar="ID", help="Another.")],
-    as_json: flags.Json = False,
-    running: Running,
-) -> None:
-    """Show what joined or parted two articles."""
-    from semtasks.stories import commands
-
-    found = commands.opened(index, **running).why(first, second)
-    console.result(json.dumps(dataclasses.asdict(found), indent=2) if as_json else str(found))
-
-
-def correct(
-    index: Index,
-    together: Annotated[Two, Option(metavar="ID ID", help="These two articles tell one story.")] = None,
-    apart: Annotated[Two, Option(metavar="ID ID", help="These two tell different stories.")] = None,
-    forget: Annotated[Two, Option(metavar="ID ID", help="Take back the correction of these two.")] = None,
-) -> None:
-    """Put two articles together or apart, for good."""
-    from semtasks.stories import commands
-
-    commands.opened(index).correct(together=together, apart=apart, forget=forget)
-    console.note(f"Wrote {index}")
-
-
-def remove(
-    index: Index,
-    more: Annotated[list[str] | None, Argument(metavar="", hidden=True)] = None,
-    ids: Annotated[list[str] | None, Option("--id", metavar="ID...", help="The articles to remove.")] = None,
-    before: Annotated[str | None, Option(metavar="DATE", help="Remove the articles from before this date.")] = None,
-) -> None:
-    """Remove articles from an index, and their text from the file."""
-    from semtasks.stories import commands
-
-    if more and not ids:
-        raise InputError("give --id before the ids")
-    removed = commands.opened(index).remove([*ids, *(more or [])] if ids else None, before=before)
-    console.result(f"Removed {removed:,} article(s).")
+    console.note(f"Wrote {semtasks.embed(articles, out=out, restore=restore, read=read, **running)}")

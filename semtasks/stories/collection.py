@@ -1,44 +1,65 @@
 """`Collection`: articles and their lasting stories."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import replace
+import copy
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Self, cast
+from typing import TYPE_CHECKING, Self, TypedDict, Unpack
 
 import pandas as pd
 
 from semtasks import console
 from semtasks.data.options import PathName, ReadOptions, check_batch_size
 from semtasks.data.records import Entry
-from semtasks.data.records.articles import Articles, read_articles
-from semtasks.encoders.processes import ALONE, Processes
+from semtasks.data.writing import check_output
+from semtasks.encoders.processes import Processes
 from semtasks.errors import InputError
 from semtasks.model.explaining import closest_sentences
-from semtasks.model.loading import open_model
 from semtasks.model.members import BATCH_SIZE
 from semtasks.model.model import Model
-from semtasks.run import ready
-from semtasks.stories import adding, corrections, migration, searching, tables
-from semtasks.stories.adding import Added
-from semtasks.stories.explaining import Explanation, explain
-from semtasks.stories.index import TOKENS, Encoder, Index, is_index
-from semtasks.stories.placing import Strictness
-from semtasks.stories.searching import Searcher
-from semtasks.stories.tables import Day
+from semtasks.stories.intake.inputs import Given, entries_of, paths_in
+from semtasks.stories.keeping import correcting, rebuilding, removing
+from semtasks.stories.keeping.adding import Added, Addition
+from semtasks.stories.keeping.correcting import Move
+from semtasks.stories.keeping.embedding import Embedder, Running
+from semtasks.stories.keeping.keeper import Keeper
+from semtasks.stories.keeping.rebuilding import Regrouped
+from semtasks.stories.store.corrections import Correction, Kind
+from semtasks.stories.store.index import Index
+from semtasks.stories.views import digest, digest_formats, filtering, searching, tables
+from semtasks.stories.views.digest import Digest
+from semtasks.stories.views.explaining import Explanation, explain
+from semtasks.stories.views.filtering import Day, Names
+from semtasks.stories.views.tables import Selection
+
+if TYPE_CHECKING:
+    from semtasks.stories.following.polling import Polled
+    from semtasks.stories.following.subscribing import FollowedFeed
 
 Id = str | int
 Two = Sequence[Id]
+_TOP_HITS = 10
+
+
+class Options(TypedDict, total=False):
+    """As `Collection` takes them."""
+
+    model: PathName | Model | None
+    precision: str
+    device: str
+    batch_size: int
+    progress: bool
+    processes: Processes | None
 
 
 class Collection:
     """Articles, and the stories that they tell, in an index file or in memory. Threads and processes may share one.
 
-    The model loads when it is first needed. By default it is the index's own, or `news` for a new one. `precision`,
-    `device` and `batch_size` say how it runs, unless it is a loaded `Model`.
+    The model loads when it is first needed. By default it is the index's own, or `stories` for a new one. `precision`,
+    `device` and `batch_size` say how it runs, unless it is a loaded `Model`. A command gives its `processes`, and the
+    collection then speaks on the terminal and shares the embedding among them.
     """
-
-    _processes: Processes | None = None
 
     def __init__(
         self,
@@ -49,31 +70,58 @@ class Collection:
         device: str = "auto",
         batch_size: int = BATCH_SIZE,
         progress: bool = False,
+        processes: Processes | None = None,
     ) -> None:
         check_batch_size(batch_size)
         self.path = None if path is None else Path(path)
-        self._given, self._progress = model, progress
-        self._running = device, "fastest" if precision == "auto" else precision, batch_size
-        self._opened: Model | None = None
-        self._searcher: Searcher | None = None
-        self._migrated: tuple[object, Index] | None = None
+        self._progress, self._is_commanded = progress, processes is not None
+        self._name = self.path.name if self.path else "Articles"
+        self._how_grouped = ""
+        """For the report, where all was grouped at once and so nothing is new."""
         with self._speaking():
-            if not (path and is_index(path)):
-                _described(self._open(None))  # so that a wrong name leaves no file behind
-            self._stored = Index(self.path)
-            if not self._stored.format_version:
-                with self._stored.writing():
-                    if not self._stored.format_version:  # another job may just have made it
-                        self._stored.create(_described(self._open(None)))
-            if model is not None:
-                self._model()
+            self._keeper = Keeper(self.path, model, Embedder(Running(device, precision, batch_size, processes)))
+
+    @classmethod
+    def of(
+        cls,
+        articles: Given,
+        *,
+        threshold: float | None = None,
+        within: float | None = None,
+        read: ReadOptions | None = None,
+        **options: Unpack[Options],
+    ) -> Self:
+        """A collection in memory, as the `group` command makes it: each row is an article, under its own id."""
+        rebuilding.check_limits(threshold, within)
+        news = cls(**options)
+        news._name = ", ".join(path.name for path in paths_in(articles)) or news._name
+        with news._speaking():
+            with news._keeper.writing() as index:
+                index.settings.threshold = threshold
+            news._keeper.add(Addition(entries_of(articles, read), as_given=True, within=within))
+            with news._keeper.writing() as index:
+                news._how_grouped = rebuilding.present_as_one_grouping(index, within)
+        return news
+
+    def regrouped(self, *, threshold: float | None = None, within: float | None = None) -> Self:
+        """A copy in memory whose articles are grouped afresh. It needs no model, and the corrections hold."""
+        rebuilding.check_limits(threshold, within)
+        other = copy.copy(self)
+        with self._speaking():
+            other.path, other._keeper = None, self._keeper.copy()
+        with other._writing() as index:
+            index.settings.threshold = threshold or index.settings.threshold
+            if index.settings.is_built:
+                rebuilding.regroup(index, within)
+            other._how_grouped = rebuilding.present_as_one_grouping(index, within)
+        return other
 
     def __repr__(self) -> str:
         return f"<semtasks.Collection {self.path or 'in memory'}>"
 
     def __len__(self) -> int:
         with self._reading() as index:
-            return int(index.value("SELECT count(*) FROM articles"))
+            return len(index.record)
 
     def __enter__(self) -> Self:
         return self
@@ -83,176 +131,265 @@ class Collection:
 
     def close(self) -> None:
         """Let go of the file. All changes are in it already."""
-        self._stored.close()
+        self._keeper.index.close()
 
-    def add(self, articles: Articles, *, read: ReadOptions | None = None) -> Added:
-        """Add files, folders, a DataFrame or a list of dicts, and place their articles in stories: all, or none."""
-        with self._speaking():
-            return self._add(entries_of(articles, read, unique_ids=False))
+    # Articles
 
-    def articles(self) -> pd.DataFrame:
-        """One row for each article, in the order added."""
-        with self._reading() as index:
-            return tables.articles(index, None)[[*tables.ARTICLE_COLUMNS, "text"]].reset_index(drop=True)
+    def add(self, articles: Given, *, read: ReadOptions | None = None, restore: bool = False) -> Added:
+        """Add files, folders, a DataFrame or a list of dicts, and place their articles in stories: all, or none.
 
-    def stories(self, *, new: bool = False, since: Day | None = None, story: int | None = None) -> pd.DataFrame:
-        """One row for each story: the new and the grown first, and then the largest.
-
-        `new` keeps those that the last addition began or grew, and `since` those with an article from that date on.
-        `story` keeps the one with that id, or the one that it was merged into.
-        """
-        with self._reading() as index:
-            return tables.chosen(index, new, since, story)[1]
-
-    def search(self, query: searching.Query, top: int = 10, *, read: ReadOptions | None = None) -> pd.DataFrame:
-        """The `top` articles that are closest in story to a text, to each of several texts, or to each article.
-
-        A string is a text, so give a file of articles as a `pathlib.Path`.
+        Articles that were removed are left out, unless `restore` is set.
         """
         with self._speaking():
-            return self._search(searching.queries(query, read), top)
+            return self._add(Addition(entries_of(articles, read, unique_ids=False), restore=restore))
 
-    def why(self, first: Id, second: Id) -> Explanation:
-        """What joined or parted two articles."""
+    def articles(self, *, characters: int | None = None) -> pd.DataFrame:
+        """One row for each article, in the order added, with its whole text or the first `characters` of it."""
         with self._reading() as index:
-            found, articles = explain(index, *(corrections.position_of(index, name) for name in (first, second)))
-        with self._speaking():
-            return replace(found, sentences=list(closest_sentences(self._model(), *articles)))
+            return tables.with_texts(index, index.listing.all(), characters)
 
-    def correct(self, *, together: Two | None = None, apart: Two | None = None, forget: Two | None = None) -> None:
-        """Put two articles `together` or `apart`, for good. `forget` takes that back, and leaves the stories be."""
-        given = [pair for pair in (together, apart, forget) if pair is not None]
-        if len(given) != 1 or isinstance(given[0], str) or len(given[0]) != 2:
-            raise InputError("give the ids of two articles, as one of `together`, `apart` and `forget`")
-        with self._changing() as index:
-            first, second = (corrections.position_of(index, name) for name in given[0])
-            if forget is None:
-                corrections.correct(index, first, second, together is not None)
-            else:
-                corrections.forget(index, first, second)
+    def versions(self, id: Id) -> pd.DataFrame:
+        """Each title and text that an article has had, oldest first."""
+        with self._reading() as index:
+            return tables.versions_of(index, index.record.position_of(id))
 
     def remove(self, ids: Id | Iterable[Id] | None = None, *, before: Day | None = None) -> int:
         """Remove the articles with these ids, or those dated `before` a date, and count them. Their text is gone."""
         if (ids is None) == (before is None):
             raise InputError("give either `ids` or `before`")
-        with self._changing() as index:
-            if ids is None:
-                dated = index.run("SELECT position, date FROM articles WHERE date != ''")
-                is_since = tables.from_date_on(cast(Day, before), "`before`")
-                positions = [position for position, date in dated if not is_since(date)]
+        with self._writing() as index:
+            if before is not None:
+                start = filtering.start_of(before, "`before`")
+                positions = [at for at, date in index.readings.dates() if not filtering.is_since(date, start)]
             else:
                 names = ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
-                positions = list({corrections.position_of(index, name) for name in names})
-            corrections.remove(index, positions)
-        index.shrink()
+                positions = sorted({index.record.position_of(name) for name in names})
+            if not positions:
+                return 0
+            removing.remove(index, positions)
+        with self._speaking():
+            removing.shrink(index)
         return len(positions)
 
-    def _add(self, entries: Sequence[Entry], as_given: Strictness | None = None) -> Added:
-        with self._changing() as index:
-            encoder = index.encoder
-            if self._given is not None and (moved := _described(self._open(encoder), encoder.tokens)) != encoder:
-                index["encoder"] = moved.model_dump_json()
-        added = adding.add(index, entries, self._model, self._processes or ALONE, as_given)
+    def search(
+        self,
+        query: "searching.Query | None" = None,
+        top: int | None = None,
+        *,
+        match: str | None = None,
+        read: ReadOptions | None = None,
+    ) -> pd.DataFrame:
+        """The `top` articles, 10 by default, that are closest in story to a text, to each of several, or to articles.
+
+        A string is a text, so give a file of articles as a `pathlib.Path`. With `match` in place of a query, it gives
+        every article that has those words.
+        """
+        if (query is None) == (match is None):
+            raise InputError("give either a query or `match`")
+        if top is not None and top < 1:
+            raise InputError("`top` must be 1 or more")
+        if match is not None:
+            with self._reading() as index:
+                return tables.matching(index, match, top)
+        keeper = self._keeper
+        with self._speaking():
+            asked = searching.queries(query, read)
+            keeper.prepare()
+            return keeper.embedder.with_help(
+                lambda: searching.search(keeper.index, asked, top or _TOP_HITS, keeper.embedder)
+            )
+
+    # Stories
+
+    def stories(
+        self,
+        *,
+        new: bool = False,
+        since: Day | None = None,
+        story: int | None = None,
+        match: str | None = None,
+        source: Names = (),
+        lang: Names = (),
+        min_sources: int | None = None,
+        top: int | None = None,
+        headline_lang: str | None = None,
+        articles: bool = False,
+        report: PathName | None = None,
+    ) -> pd.DataFrame:
+        """One row for each story: the new and the grown first, and then the largest.
+
+        `new` keeps those that the last addition began or grew, and `since` those with an article from that date on.
+        `story` keeps the one with that id, or the one that it was merged into. `match`, `source` and `lang` keep those
+        with such an article. `articles` adds a column that lists each story's, and `report` also writes their page.
+        """
+        chosen = filtering.checked(match, source, lang, min_sources, since, top)
+        selection = Selection(chosen, new, story, _language(headline_lang))
+        if report:
+            check_output(report, [self.path])
+        with self._reading() as index:
+            found = tables.selected(index, selection)
+            if report:
+                tables.write_page(report, index, found, self._name, f"{self._how_grouped} {selection}".strip())
+        return tables.stories(found, articles)
+
+    def nearest(self, story: int) -> pd.DataFrame:
+        """The few other stories that come closest to one, each with the score of the closest two articles."""
+        with self._reading() as index:
+            return searching.nearest_stories(index, tables.current_story(index, story))
+
+    def why(self, first: Id, second: Id) -> Explanation:
+        """What joined or parted two articles."""
+        with self._reading() as index:
+            found, articles = explain(index, index.record.position_of(first), index.record.position_of(second))
+            encoder = index.settings.chosen_encoder
+        with self._speaking():
+            return replace(found, sentences=list(closest_sentences(self._keeper.embedder.model(encoder), *articles)))
+
+    def correct(
+        self,
+        *,
+        together: Two | None = None,
+        apart: Two | None = None,
+        alone: Id | None = None,
+        junk: Id | None = None,
+        not_junk: Id | None = None,
+        forget: Id | Two | None = None,
+    ) -> list[Move]:
+        """Make one correction, for good, and list the articles that it moved.
+
+        `forget` takes back the correction of two articles or of one, and leaves the stories be.
+        """
+        made = {Kind.TOGETHER: together, Kind.APART: apart, Kind.ALONE: alone, Kind.JUNK: junk, Kind.NOT_JUNK: not_junk}
+        given = {kind: names for kind, names in (*made.items(), (None, forget)) if names is not None}
+        if len(given) != 1:
+            raise InputError(
+                "give two articles as `together` or `apart`, or one as `alone`, `junk` or `not_junk`, "
+                "or either as `forget`"
+            )
+        ((kind, names),) = given.items()
+        with self._writing() as index:
+            first, second = correcting.named(index, kind, names)
+            if kind is None:
+                return correcting.forget(index, first, second)
+            return correcting.correct(index, Correction(first, second, kind))
+
+    def corrections(self) -> pd.DataFrame:
+        """In the order in which they were made."""
+        with self._reading() as index:
+            return tables.corrections(index)
+
+    def regroup(self, *, model: PathName | Model | None = None, threshold: float | None = None) -> Regrouped:
+        """Group all articles anew, with another `model` or `threshold` if one is named, which later additions use too.
+
+        The corrections hold, and a story's id goes to the new story that has most of it.
+        """
+        rebuilding.check_limits(threshold)
+        with self._speaking():
+            return self._keeper.regroup(model, threshold)
+
+    # Feeds
+
+    def follow(
+        self, feeds: PathName | Iterable[PathName] = (), *, full_text: bool = False, drop: bool = False
+    ) -> "list[FollowedFeed]":
+        """Follow or `drop` feeds, given as addresses or OPML files, and list all that are followed."""
+        from semtasks.stories.following import subscribing
+
+        with self._speaking():
+            return subscribing.follow(self._keeper.writable(), feeds, full_text=full_text, drop=drop)
+
+    def export_feeds(self, out: PathName) -> None:
+        """Write the followed feeds as OPML."""
+        from semtasks.stories.following import subscribing
+
+        with self._speaking():
+            self._keeper.prepare()
+            subscribing.export(self._keeper.index, out)
+
+    def poll(self, *, force: bool = False) -> "Polled":
+        """Ask the feeds that are due, or with `force` all that allow it, and add what they bring."""
+        from semtasks.stories.following import polling
+
+        def add(entries: Sequence[Entry], also: Callable[[], None]) -> Added:
+            return self._keeper.add(Addition(entries, also=also))
+
+        with self._speaking():
+            return polling.poll(self._keeper.writable(), add, force=force)
+
+    # Watches
+
+    def watch(
+        self,
+        name: str | None = None,
+        *,
+        match: str | None = None,
+        source: Names = (),
+        lang: Names = (),
+        min_sources: int | None = None,
+        since: Day | None = None,
+        top: int | None = None,
+        drop: bool = False,
+    ) -> list[dict[str, object]]:
+        """Store a filter of stories under a name, or `drop` it, and list all watches."""
+        chosen = filtering.checked(match, source, lang, min_sources, since, top)
+        if name is not None or drop or not chosen.is_empty:
+            with self._writing() as index:
+                digest.set_watch(index, name, None if drop else chosen)
+        with self._reading() as index:
+            return [{"name": name, **asdict(stored)} for name, stored in index.watches.all().items()]
+
+    def digest(
+        self,
+        watch: str | None = None,
+        *,
+        top: int | None = None,
+        peek: bool = False,
+        out: "PathName | Callable[[str], object] | None" = None,
+        headline_lang: str | None = None,
+        to: str | None = None,
+        sender: str | None = None,
+    ) -> Digest:
+        """What is new since the last digest of this watch. Unless you only `peek`, the next one goes on from here.
+
+        `out` is a file, whose suffix gives the format, or a function that is given the Markdown. If that fails, the
+        next digest has the same news again. `to` and `sender` are for a mail.
+        """
+        if top is not None and top < 0:
+            raise InputError("`top` must be 0 or more")
+        language = _language(headline_lang)
+        if isinstance(out, str | Path):
+            check_output(out, [self.path])
+        write = digest_formats.writer(out, to, sender)
+        with self._reading() if peek else self._writing() as index:
+            found, told = digest.gather(index, watch or "", top, language)
+            write(found)
+            if not peek:
+                index.watches.mark_told(found.watch, told)
+        return found
+
+    def _add(self, addition: Addition) -> Added:
+        added = self._keeper.add(addition)
         if added.renamed:
             console.note(
                 f"{added.renamed:,} article(s) have the id of another article, so each got a suffix after a ~."
             )
+        if added.removed:
+            console.warn(f"left out {added.removed:,} article(s) that were removed; `restore` takes them back")
         return added
 
-    def _search(self, queries: Sequence[Entry], top: int) -> pd.DataFrame:
-        if top < 1:
-            raise InputError("`top` must be 1 or more")
-        model, asked = self._model(), [entry for entry in queries if entry.article.whole]
-        with self._reading() as index:
-            searcher = self._searcher_of(index)
-        profiles = searcher.profiles(asked, model)
-        with self._reading() as index:
-            rows = list(self._searcher_of(index).results([entry.id for entry in asked], profiles, top))
-        found = pd.DataFrame(rows, columns=searching.COLUMNS)
-        return found.assign(Overall=found["Overall"].map(model.scale.from_task)).round(6)
-
-    def _searcher_of(self, index: Index) -> Searcher:
-        if self._searcher is None or not self._searcher.is_current(index):
-            self._searcher = Searcher(index)
-        return self._searcher
-
     def _speaking(self) -> AbstractContextManager[None]:
-        return console.as_library(self._progress)
+        return nullcontext() if self._is_commanded else console.as_library(self._progress)
 
     @contextmanager
     def _reading(self) -> Iterator[Index]:
-        """An index of format 1 is read from a migrated copy, and stays as it is until something in it is changed."""
-        with self._speaking(), self._stored.reading():
-            if self._stored.format_version > 1:
-                self._migrated = None
-                yield self._stored
-                return
-            if self._migrated is None or self._migrated[0] != self._stored.version:
-                self._migrated = self._stored.version, self._stored.copy()
-                with self._migrated[1].writing():
-                    migration.migrate(self._migrated[1])
-            with self._migrated[1].reading():
-                yield self._migrated[1]
+        with self._speaking(), self._keeper.reading() as index:
+            yield index
 
     @contextmanager
-    def _changing(self) -> Iterator[Index]:
-        with self._speaking(), self._stored.writing():
-            migration.migrate(self._stored)
-            yield self._stored
-
-    def _open(self, encoder: Encoder | None) -> Model:
-        if self._opened is None:
-            device, precision, batch_size = self._running
-            name = (
-                self._given
-                if self._given is not None
-                else (_whereabouts(encoder, self.path) if encoder else ready.folder())
-            )
-            revision = encoder.identity if encoder and self._given in (None, encoder.name) else None
-            model = open_model(
-                name,
-                "sim",
-                revision=revision,
-                device=device,
-                precision=precision,
-                batch_size=batch_size,
-                processes=self._processes,
-            )
-            model.check_embeds()
-            self._opened = model
-        return self._opened
-
-    def _model(self) -> Model:
-        with self._reading() as index:
-            encoder = index.encoder
-        model = self._open(encoder)
-        if model.identity != encoder.identity:
-            made = f"the index {self.path} was made with the model {encoder.name}"
-            raise InputError(
-                f"{made}, and {model.name} is another; leave out `model`, or embed into a new index"
-                if self._given is not None
-                else f"{made}, which has changed since; give `model` a copy of the old one, or embed into a new index"
-            )
-        return model
+    def _writing(self) -> Iterator[Index]:
+        with self._speaking(), self._keeper.writing() as index:
+            yield index
 
 
-def _described(model: Model, tokens: int | None = TOKENS) -> Encoder:
-    return Encoder(name=model.name, ready=model.is_ready, identity=model.identity, tokens=tokens)
-
-
-def _whereabouts(encoder: Encoder, index: Path | None) -> PathName:
-    name = encoder.name
-    if encoder.ready and name not in ready.NAMES:
-        raise InputError(f"the index {index} was made with the ready model {name}; upgrade semtasks")
-    if Path(name).is_absolute() and not Path(name).exists():
-        raise InputError(f"the index {index} was made with {name}, which is gone; give `model` its new place")
-    return ready.folder(name) if encoder.ready else name
-
-
-def entries_of(articles: Articles, read: ReadOptions | None, *, unique_ids: bool = True) -> list[Entry]:
-    for path in articles if isinstance(articles, list | tuple) else [articles]:
-        if isinstance(path, str | Path) and is_index(path):
-            raise InputError(f"{path} is an index, and articles are wanted here; name the files that it was made from")
-    if isinstance(articles, pd.DataFrame) and articles.index.name == "id" and "id" not in articles:
-        articles = articles.reset_index()
-    return read_articles(articles, read, unique_ids=unique_ids)
+def _language(label: str | None) -> str | None:
+    return None if label is None else filtering.language(label, "`headline_lang`")

@@ -1,7 +1,7 @@
-"""The commands on collections. Each is a thin layer over `Collection` that reads and writes files."""
+"""The commands on collections that are also functions. Each reads and writes files around a `Collection`."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict, Unpack
@@ -10,20 +10,16 @@ import pandas as pd
 
 from semtasks import console
 from semtasks.data.options import PathName, ReadOptions
-from semtasks.data.records import Scale
 from semtasks.data.records.articles import Articles
 from semtasks.data.writing import check_output, table_format, write_rows
 from semtasks.encoders.processes import ALONE, Processes, joined
 from semtasks.errors import InputError
 from semtasks.model.model import Model
-from semtasks.stories import placing, searching, tables
-from semtasks.stories.collection import Collection, entries_of
-from semtasks.stories.index import Index, is_index
-from semtasks.stories.placing import THRESHOLD, Strictness
-from semtasks.stories.tables import Day
-from semtasks.stories.views.report import write_report
-
-_REPORT_READS = 1000
+from semtasks.stories.collection import Collection
+from semtasks.stories.intake.inputs import entries_of, paths_in
+from semtasks.stories.store.database import is_index
+from semtasks.stories.views import query as match_query
+from semtasks.stories.views import searching
 
 
 class Running(TypedDict, total=False):
@@ -55,24 +51,20 @@ class Grouping:
         return f"{counts} Copies: {self.copies:,}. Junk: {self.junk:,}. Empty articles: {self.empty:,}."
 
 
-class _Commanded(Collection):
-    """It speaks on the terminal, and shares the embedding among a launcher's processes."""
-
-    def __init__(self, path: PathName | None, processes: Processes = ALONE, **running: Unpack[Running]) -> None:
-        self._processes = processes
-        super().__init__(path, **running)
-
-    def _speaking(self) -> AbstractContextManager[None]:
-        return nullcontext()
-
-
-def embed(articles: Articles, *, out: PathName, read: ReadOptions | None = None, **running: Unpack[Running]) -> Path:
+def embed(
+    articles: Articles,
+    *,
+    out: PathName,
+    restore: bool = False,
+    read: ReadOptions | None = None,
+    **running: Unpack[Running],
+) -> Path:
     """Add articles to the index `out`, which is made if need be, and place them in stories."""
     with joined() as processes:
         check_output(out, _inputs(articles, running), index=True)
-        entries = entries_of(articles, read, unique_ids=False)
-        with _Commanded(out, processes, **running) as news:
-            added = news._add(entries)
+        entries = entries_of(articles, read, unique_ids=False)  # first, so that bad input leaves no file behind
+        with Collection(out, processes=processes, **running) as news:
+            added = news.add(entries, restore=restore)
             console.note(f"{added}\nThe index holds {len(news):,} article(s); {added.embedded:,} had to be embedded.")
     return Path(out)
 
@@ -88,38 +80,26 @@ def group(
     **running: Unpack[Running],
 ) -> Grouping:
     """Write each article's story to `out`, in order; with `report`, also an HTML page. `articles` may be an index."""
-    if threshold is not None and threshold not in Scale():
-        raise InputError(f"`threshold={threshold:g}` is not from 1, for only the very same story, to 4, for anything")
-    if within is not None and not within >= 0:
-        raise InputError("`within` must be 0 or more days")
-    strictness = Strictness(threshold or THRESHOLD, within)
     with joined() as processes:
-        _check_outputs(out, report, _inputs(articles, running))
-        with _collection_of(articles, read, processes, running, strictness) as news, news._reading() as index:
-            afresh = bool(news.path) and (threshold, within) != (None, None)
-            with placing.afresh(index, strictness) if afresh else nullcontext(index) as grouped:
-                found = _write_grouping(grouped, out, within)
-                if report:
-                    how = f"Grouped at a threshold of {strictness.threshold:g}"
-                    how += "." if within is None else f", within {within:g} day(s)."
-                    listed, told = tables.chosen(grouped, characters=_REPORT_READS)
-                    if afresh or not news.path:
-                        listed, told = listed.assign(new=False), told.assign(status="unchanged")
-                    write_report(report, _name(articles), listed, told, how)
+        check_outputs(out, report, _inputs(articles, running))
+        with _collection_of(articles, read, processes, running, threshold, within) as news:
+            table = news.articles(characters=1)
+            if report:
+                news.stories(report=report)
+        if within is not None and (undated := (table["date"] == "").sum()):
+            console.warn(f"{undated:,} of {len(table):,} article(s) have no date, so `within` does not hold for them")
+        write_table(out, table.drop(columns="text"))
+        empty = int((table["title"] + table["text"] == "").sum()) if len(table) else 0
+        found = Grouping(
+            path=Path(out),
+            articles=len(table),
+            stories=table["story"].nunique(),
+            single=int((table["story_size"] == 1).sum()),
+            copies=int((table["copy_of"] != "").sum()),
+            empty=empty,
+            junk=int(table["junk"].sum()) - empty,
+        )
         return processes.gather([found])[0]
-
-
-def _write_grouping(index: Index, out: PathName, within: float | None) -> Grouping:
-    listed = tables.articles(index, 0)
-    if within is not None and (undated := (listed["date"] == "").sum()):
-        console.warn(f"{undated:,} of {len(listed):,} article(s) have no date, so `within` does not hold for them")
-    _write(out, listed[tables.ARTICLE_COLUMNS])
-    query = "SELECT count(*) FROM articles JOIN texts USING (position) WHERE junk AND title || text = ''"
-    empty = index.value(query)
-    single, copies, junk = (
-        int(rows.sum()) for rows in (listed["story_size"] == 1, listed["copy_of"] != "", listed["junk"])
-    )
-    return Grouping(Path(out), len(listed), listed["story"].nunique(), single, copies, empty, junk - empty)
 
 
 def search(
@@ -127,85 +107,75 @@ def search(
     *,
     text: str | None = None,
     query: "Articles | None" = None,
-    top: int = 10,
+    match: str | None = None,
+    top: int | None = None,
     out: PathName | None = None,
     read: ReadOptions | None = None,
     **running: Unpack[Running],
 ) -> pd.DataFrame:
-    """The `top` of `articles`, or of an index, that are closest in story to `text` or to each article of `query`."""
-    if (text is None) == (query is None):
-        raise InputError("give either `text` or `query`")
-    if top < 1:
+    """Of `articles`, or of an index: the `top` that are closest in story to `text` or to each article of `query`, or
+    all that have the words of `match`."""
+    if sum(given is not None for given in (text, query, match)) != 1:
+        raise InputError("give either `text` or `query`, or `match` to find words")
+    if top is not None and top < 1:
         raise InputError("`top` must be 1 or more")
     with joined() as processes:
-        _check_outputs(out, None, [*_inputs(articles, running), *_paths(query)])
-        queries = searching.queries(text or "", None) if query is None else entries_of(query, read)
-        with _collection_of(articles, read, processes, running, Strictness()) as news:
-            found = processes.gather([news._search(queries, top)])[0]
+        check_outputs(out, None, [*_inputs(articles, running), *paths_in(query)])
+        if match is not None:
+            match_query.expression(match)  # a mistake in it shows before any file is embedded
+            asked = None
+        else:
+            asked = searching.queries(text or "", None) if query is None else entries_of(query, read)
+        with _collection_of(articles, read, processes, running) as news:
+            found = processes.gather([news.search(asked, top, match=match)])[0]
     if out:
-        _write(out, found)
+        write_table(out, found)
     return found
 
 
-def stories(
-    index: PathName,
-    *,
-    new: bool = False,
-    since: Day | None = None,
-    story: int | None = None,
-    out: PathName | None = None,
-    report: PathName | None = None,
-) -> pd.DataFrame:
-    """An index's stories, as `Collection.stories` gives them. It writes them to `out`, and their page to `report`."""
-    _check_outputs(out, report, [index])
-    with opened(index) as news, news._reading() as stored:
-        listed, found = tables.chosen(stored, new, since, story, _REPORT_READS if report else 0)
-    if out:
-        _write(out, found)
-    if report:
-        notes = ["Only the stories that the last addition began or grew."] * new
-        write_report(report, _name(index), listed, found, " ".join(notes + [f"Since {since}."] * bool(since)))
-    return found
-
-
-def opened(index: PathName, **running: Unpack[Running]) -> Collection:
-    if not is_index(index):
+def opened(
+    index: PathName, *, create: bool = False, processes: Processes = ALONE, **running: Unpack[Running]
+) -> Collection:
+    """For a command."""
+    if not create and not is_index(index):
         cause = "is not an index" if Path(index).exists() else "does not exist"
-        raise InputError(f"{index} {cause}; make one with `semtasks embed`")
-    return _Commanded(index, **running)
+        raise InputError(f"{index} {cause}; make one with `semtasks follow` or `semtasks embed`")
+    return Collection(index, processes=processes, **running)
 
 
 @contextmanager
 def _collection_of(
-    articles: Articles, read: ReadOptions | None, processes: Processes, running: Running, strictness: Strictness
+    articles: Articles,
+    read: ReadOptions | None,
+    processes: Processes,
+    running: Running,
+    threshold: float | None = None,
+    within: float | None = None,
 ) -> Iterator[Collection]:
-    """The index, or else a passing one of just these articles."""
-    paths = _paths(articles)
-    index = paths[0] if len(paths) == 1 and is_index(paths[0]) else None
-    entries = [] if index else entries_of(articles, read)
-    with _Commanded(index, processes, **running) as news:
-        if not index:
-            news._add(entries, strictness)
-        elif not len(news):
-            raise InputError(f"the index {index} holds no articles; add some with `semtasks embed`")
-        del entries
-        yield news
+    """The index, or a passing collection: of just these articles, or of the index's grouped afresh."""
+    paths = paths_in(articles)
+    if len(paths) != 1 or not is_index(paths[0]):
+        with Collection.of(
+            articles, threshold=threshold, within=within, read=read, processes=processes, **running
+        ) as news:
+            yield news
+        return
+    with Collection(paths[0], processes=processes, **running) as news:
+        if not len(news):
+            raise InputError(f"the index {paths[0]} holds no articles; add some with `semtasks embed`")
+        if threshold is None and within is None:
+            yield news
+            return
+        with news.regrouped(threshold=threshold, within=within) as afresh:
+            yield afresh
 
 
-def _paths(given: object) -> list[PathName]:
-    return [item for item in (given if isinstance(given, list | tuple) else [given]) if isinstance(item, str | Path)]
-
-
-def _inputs(articles: Articles, running: Running) -> list[PathName]:
+def _inputs(articles: Articles, running: Running) -> list[Path]:
     model = running.get("model")
-    return [*_paths(articles), *(model.paths if isinstance(model, Model) else _paths(model))]
+    return [*paths_in(articles), *(model.paths if isinstance(model, Model) else paths_in(model))]
 
 
-def _name(articles: Articles) -> str:
-    return ", ".join(Path(path).name for path in _paths(articles)) or "Articles"
-
-
-def _check_outputs(table: PathName | None, report: PathName | None, inputs: Sequence[PathName]) -> None:
+def check_outputs(table: PathName | None, report: PathName | None, inputs: Sequence[PathName]) -> None:
     for path in filter(None, (table, report)):
         check_output(path, inputs)
     if table and report and Path(report).resolve() == Path(table).resolve():
@@ -214,6 +184,6 @@ def _check_outputs(table: PathName | None, report: PathName | None, inputs: Sequ
         table_format(table)
 
 
-def _write(path: PathName, table: pd.DataFrame) -> None:
+def write_table(path: PathName, table: pd.DataFrame) -> None:
     names = list(table.columns)
     write_rows(path, names, (dict(zip(names, row, strict=True)) for row in table.itertuples(index=False)))

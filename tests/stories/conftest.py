@@ -5,7 +5,8 @@ import semtasks
 
 @pytest.fixture(scope="session")
 def news():
-    return semtasks.load("news", precision="fastest")
+    """The encoder of the ready model, loaded once."""
+    return semtasks.load("granite-multilingual", task="sim", precision="fastest")
 
 
 @pytest.fixture(scope="session")

@@ -1,126 +1,54 @@
-"""A collection over time: additions, lasting stories, corrections and removals."""
+"""A collection over time: additions, lasting stories, removals and regrouping."""
 
-import random
 import re
 
 import pandas as pd
 import pytest
-from helpers import ARTICLES, DAYS, rows_of, save
+from helpers import DAYS, save
+from story_texts import BEAVERS, CRANE, ROWS, story_of
 
-from semtasks import Collection, InputError
-from semtasks.stories.index import Index
-
-ROWS = [{name: row[name] for name in ("id", "title", "text", "lang", "date")} for row in rows_of(ARTICLES)]
-QUAKE = "A tremor of {} struck {} at {}, the survey said. Nobody is known to be hurt, and trains are running as usual."
-QUAKE += " The region lies on a fault, where seismologists record dozens of aftershocks, tsunamis and landslides."
-
-
-def story_of(collection):
-    return collection.articles().set_index("id").story.to_dict()
+from semtasks import Collection, InputError, SemtasksError
+from semtasks.stories.grouping.statistics import Statistics
+from semtasks.stories.keeping import embedding
+from semtasks.stories.store.database import Database
+from semtasks.stories.store.index import Index
 
 
 def test_files_frames_and_dicts_are_the_same_and_adding_again_changes_nothing(small, tmp_path, embedded):
     collection = Collection(tmp_path / "new/index", model=small)
     assert collection.articles().empty and collection.stories().empty and collection.search("A flood").empty
     assert collection.add(ROWS).added == len(collection) == len(ROWS)
-    articles, stories, count = collection.articles(), collection.stories(new=True), len(embedded)
-    assert articles.text.tolist() == [row["text"] for row in ROWS]
+    stories, count, stored = collection.stories(new=True), len(embedded), collection.path.read_bytes()
+    assert collection.articles().text.tolist() == [row["text"] for row in ROWS]
     for same in (pd.DataFrame(ROWS), save(tmp_path / "a.csv", ROWS), ROWS[::-1]):
         added = collection.add(same)
         assert (added.added, added.updated, added.unchanged) == (0, 0, len(ROWS))
-    assert collection.articles().equals(articles) and collection.stories(new=True).equals(stories)
+    assert collection.path.read_bytes() == stored and collection.stories(new=True).equals(stories)
     assert len(embedded) == count and collection.add([]).added == 0
-
-
-def test_an_edit_updates_but_an_id_used_again_loses_nothing(small):
-    collection = Collection(model=small)
-    first = [{"id": 0, "text": QUAKE.format(5.1, "Verrin", "13:26")}, ROWS[0] | {"id": 1}]
-    second = [{"id": 0, "text": QUAKE.format(5.1, "Darzan", "13:26")}, ROWS[-1] | {"id": 1}]
-    collection.add(first)
-    before = story_of(collection)
-    assert collection.add(second).renamed == 2 and collection.add(second).unchanged == 2
-    edited = second[1] | {"text": f"{ROWS[-1]['text']} Updated at noon.", "date": "2026-01-01"}
-    assert (collection.add([edited]).updated, collection.add(first).unchanged) == (1, 2)
-    found = collection.articles()
-    assert found.text.tolist() == [row["text"] for row in (*first, second[0], edited)] and found.id.is_unique
-    assert before.items() <= story_of(collection).items() and found.date.iloc[-1] == "2026-01-01"
-
-
-@pytest.mark.parametrize(
-    ("change", "is_edit"),
-    [
-        ({"text": ROWS[0]["text"].replace("300", "450")}, True),
-        ({"title": "A better headline", "text": f"{ROWS[0]['text']} {ROWS[1]['text']}", "date": "2026-01-01"}, True),
-        ({"text": ROWS[2]["text"], "title": ROWS[2]["title"]}, False),
-        ({"text": "[Removed]", "title": "[Removed]"}, False),
-        ({"text": "Subscribe to read on."}, False),
-        (
-            {name: re.sub("Porto|Douro|Gaia", lambda word: word[0][::-1], ROWS[0][name]) for name in ("title", "text")},
-            False,
-        ),
-        ({"source": "Another outlet"}, False),
-    ],
-)
-def test_what_counts_as_an_edit(small, change, is_edit):
-    collection, row = Collection(model=small), ROWS[0] | {"source": "Lamp"}
-    collection.add([row])
-    assert (collection.add([row | change]).updated, len(collection)) == (is_edit, 2 - is_edit)
-
-
-def test_short_texts_under_one_id_are_all_kept_and_a_rewritten_copy_is_no_copy(small):
-    collection, texts = (
-        Collection(model=small),
-        ["Arsenal beat Chelsea 2-1", "Chelsea beat Arsenal 2-1", "Story 1", "Story 2"],
-    )
-    for text in texts:
-        collection.add(pd.DataFrame({"id": [0], "text": [text]}).set_index("id"))
-    assert collection.articles().text.tolist() == texts and collection.articles().id[0] == "0"
-    copy = ROWS[0] | {"id": "copy", "url": "https://a.example/1"}
-    collection.add([ROWS[0], copy])
-    assert collection.add([copy | {"text": copy["text"].replace("Ribeira", "Miragaia").replace("300", "9")}]).updated
-    assert not collection.articles().copy_of.any()
-
-
-def test_articles_without_ids_get_the_same_ones_from_any_file_and_order(small, tmp_path):
-    rows = [{"text": row["text"]} for row in ROWS[:5]] + [{"text": ROWS[0]["text"], "source": "Lamp"}] * 2
-    one, other = Collection(model=small), Collection(model=small)
-    one.add(rows)
-    other.add([save(tmp_path / "a.jsonl", rows[:1:-1]), save(tmp_path / "b.jsonl", rows[:3])])
-    assert set(one.articles().id) == set(other.articles().id) and len(one) == len(other) == 7
 
 
 def test_copies_name_the_earliest_by_the_clock_and_cost_no_second_vector(small, embedded):
     collection, text = Collection(model=small), ROWS[0]["text"]
-    collection.add(
-        [{"id": "late", "text": text, "date": "2026-03-03T23:30:00-05:00", "url": "https://www.a.example/1"}]
-    )
+    late, early = "2026-03-03T23:30:00-05:00", "2026-03-04T08:00:00+09:00"
+    collection.add([{"id": "late", "text": text, "date": late, "url": "https://www.a.example/1"}])
     count = len(embedded)
-    collection.add([{"id": "early", "text": text, "date": "2026-03-04T08:00:00+09:00", "source": "Lamp"}])
+    collection.add([{"id": "early", "text": text, "date": early, "source": "Lamp"}])
     assert len(embedded) == count
-    collection.add(
-        [{"id": "retitled", "title": "Another title", "text": f"{text} By Lamp staff.", "date": "2026-03-05"}]
-    )
+    collection.add([{"id": "retitled", "title": "Flood", "text": f"{text} By Lamp staff.", "date": "2026-03-05"}])
     assert collection.articles().copy_of.tolist() == ["early", "", "early"]
     (story,) = collection.stories().to_dict("records")
     assert (story["size"], story["reports"], story["sources"], story["status"]) == (3, 1, ["Lamp", "a.example"], "grew")
-    assert (story["first"], story["first_source"], story["latest"]) == (
-        "2026-03-04T08:00:00+09:00",
-        "Lamp",
-        "2026-03-05",
-    )
+    assert (story["first"], story["first_source"], story["latest"]) == (early, "Lamp", "2026-03-05")
     collection.remove(["late", "early"])
     collection.add([{"id": "again", "text": text, "date": "2026-03-06"}])
     assert collection.articles()[["story", "copy_of"]].to_numpy().tolist() == [[1, ""], [1, "retitled"]]
 
 
-def test_a_page_that_turns_out_to_be_junk_leaves_its_story(small):
-    collection = Collection(model=small)
-    for day in (1, 2, 3):
-        page = {"text": "Purple herons dream of teapots.", "url": f"https://a.example/{day}", "date": f"2026-01-0{day}"}
-        collection.add([page, ROWS[day]])
-    found = collection.articles()
-    assert found.junk.tolist() == [True, False] * 3 and set(found.story_size[found.junk]) == {1}
-    assert not set(found.story[found.junk]) & set(collection.stories().story)
+def test_a_rewritten_copy_is_no_copy_and_keeps_its_story(small):
+    collection, copy = Collection(model=small), ROWS[0] | {"id": "copy", "url": "https://a.example/1"}
+    collection.add([ROWS[0], copy])
+    assert collection.add([copy | {"text": copy["text"].replace("300", "900")}]).updated
+    assert collection.articles()[["story", "copy_of"]].to_numpy().tolist() == [[1, ""], [1, ""]]
 
 
 @pytest.mark.pretrained
@@ -132,63 +60,12 @@ def test_stories_keep_their_ids_from_day_to_day_and_say_what_is_new(news):
         added = collection.add(day)
         assert before.items() <= story_of(collection).items()
     found, new = story_of(collection), collection.stories(new=True).set_index("story")
-    assert (new.status[found["mon-01"]], new.status[found["wed-05"]]) == ("grew", "new") and found[
-        "mon-06"
-    ] not in new.index
+    assert (new.status[found["mon-01"]], new.status[found["wed-05"]]) == ("grew", "new")
+    assert found["mon-06"] not in new.index
     assert (added.new_stories, added.grown_stories) == ((new.status == "new").sum(), (new.status == "grew").sum())
     assert set(collection.stories(since="2025-06-04").story) == set(new.index)
     assert collection.stories()["size"].tolist().count(1) == 7
-    at_once = Collection(model=news)
-    at_once.add(DAYS)
-    assert len(set(zip(found.values(), story_of(at_once).values(), strict=True))) == len(set(found.values()))
-
-
-def test_the_older_id_lives_on_and_the_other_leads_to_it(small):
-    collection = Collection(model=small)
-    collection.add(ROWS[:2])
-    collection.correct(apart=("a01", "a02"))
-    older, newer = sorted(story_of(collection).values())
-    collection.correct(forget=("a02", "a01"))
-    collection.correct(together=("a01", "a02"))
-    assert collection.stories(story=newer)[["story", "size", "merged"]].to_numpy().tolist() == [[older, 2, [newer]]]
-    with pytest.raises(InputError, match="never been a story 99"):
-        collection.stories(story=99)
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_corrections_hold_through_any_additions_edits_and_removals(small, seed):
-    rng, collection, made = random.Random(seed), Collection(model=small), {}
-    rows = [*ROWS, *(row | {"id": f"copy of {row['id']}"} for row in ROWS[:12]), {"id": "empty", "text": ""}]
-    rng.shuffle(rows)
-    for start in range(0, len(rows), 6):
-        collection.add([*rows[start : start + 6], rows[0] | {"text": rows[0]["text"] + " More." * start}])
-        for _ in range(4):
-            two, kind = tuple(rng.sample(sorted(story_of(collection)), 2)), rng.choice(["together", "apart", "apart"])
-            try:
-                collection.correct(**{kind: two})
-                made[two] = kind
-            except InputError as error:
-                assert "contradicts" in str(error)
-        collection.remove(rng.choice(sorted(set(story_of(collection)) - {rows[0]["id"]})))
-        found = story_of(collection)
-        for (one, other), kind in made.items():
-            assert not {one, other} <= found.keys() or (found[one] == found[other]) == (kind == "together")
-    assert collection.stories()["size"].sum() == (~collection.articles().junk).sum()
-
-
-def test_a_contradiction_names_the_earlier_corrections(small):
-    collection = Collection(model=small)
-    collection.add(ROWS[:4])
-    for correction in ({"together": ("a01", "a02")}, {"together": ("a02", "a03")}, {"apart": ("a03", "a04")}):
-        collection.correct(**correction)
-    before = story_of(collection)
-    with pytest.raises(InputError, match="'a01' and 'a02' are together, and that 'a02' and 'a03' are together"):
-        collection.correct(apart=("a01", "a03"))
-    with pytest.raises(InputError, match="'a03' and 'a04' are apart"):
-        collection.correct(together=("a04", "a01"))
-    with pytest.raises(InputError, match="has the id 'nobody'"):
-        collection.correct(together=("a04", "nobody"))
-    assert story_of(collection) == before
+    assert collection.regroup().moved == 0 and story_of(collection) == found
 
 
 def test_removed_text_is_gone_from_the_file_and_from_the_counts(small, tmp_path):
@@ -197,20 +74,108 @@ def test_removed_text_is_gone_from_the_file_and_from_the_counts(small, tmp_path)
         {"id": f"s{n}", "title": f"Zanzuvar {n}", "text": "Zanzuvar qorth. " * 40 * n, "date": "2001-01-01"}
         for n in range(1, 30)
     ]
+    secrets[5]["url"] = "https://a.example/zanzuvar"
     collection.add([*secrets, {"id": "undated", "text": "Kept, as it has no date."}, *ROWS])
+    collection.add([secrets[5] | {"text": f"{secrets[5]['text']} Xylqueth."}])
     with pytest.raises(InputError, match="has the id 'nobody'"):
         collection.remove(["s1", "nobody"])
-    assert (
-        collection.remove(["s1"]),
-        collection.remove(before="2001-01-01"),
-        collection.remove(before="2001-01-02"),
-    ) == (1, 0, 28)
-    assert not any(re.search(b"Zanzuvar", path.read_bytes()) for path in tmp_path.iterdir())
+    removed = collection.remove(["s1"]), collection.remove(before="2001-01-01"), collection.remove(before="2001-01-02")
+    assert removed == (1, 0, 28)
+    assert not any(re.search(b"anzuvar|qorth|ylqueth", path.read_bytes()) for path in tmp_path.iterdir())
     assert len(collection) == len(ROWS) + 1 and not collection.search("Zanzuvar qorth").id.str.startswith("s").any()
     collection.remove(collection.articles().id)
-    with (index := Index(tmp_path / "index")).reading():
-        assert not index.census().holders.any() and index.census().articles == 0
-    assert collection.add(ROWS).added == len(ROWS)
+    with (index := Index.open(tmp_path / "index")).reading():
+        empty = Statistics.empty(index.settings.references["unrelated"])
+        assert Statistics.from_bytes(index.settings.statistics) == empty
+
+
+def test_a_removal_holds_and_says_so_if_the_file_can_not_be_written_anew(small, tmp_path, monkeypatch, caplog):
+    def without_room(_):
+        raise SemtasksError("no room") from OSError("database or disk is full")
+
+    collection = Collection(tmp_path / "index", model=small)
+    collection.add([*ROWS, {"id": "secret", "text": "Zanzuvar qorth. " * 900}])
+    monkeypatch.setattr(Database, "shrink", without_room)
+    assert collection.remove("secret") == 1 and "the articles are removed" in caplog.text
+    assert not re.search(b"anzuvar|qorth", collection.path.read_bytes())
+
+
+def test_a_removal_lasts_through_edits_until_it_is_restored_and_frees_the_link(small):
+    collection, link = Collection(model=small), "https://lamp.example/news"
+    crane = {"id": "a", "title": "Crane falls on a shop", "text": CRANE, "url": link, "date": "2026-03-06T12:00:00"}
+    without_names = {"text": ROWS[0]["text"], "date": "2025-03-11"}
+    collection.add([crane, without_names])
+    assert collection.remove(before="2027-01-01") == 2
+    changes = [
+        {},
+        {"id": "b", "url": f"{link}?utm_source=rss", "text": CRANE[:80], "date": "2026-03-07"},
+        {"id": "c", "title": "Shoppers hurt", "date": ""},
+        {"title": "Two dead in Valdmere", "text": CRANE.replace("injuring 14", "killing two")},
+    ]
+    for row in (without_names, *(crane | change for change in changes)):
+        assert (collection.add([row]).removed, len(collection)) == (1, 0)
+    assert collection.add([{"id": "a", "title": "Beavers are back again", "text": BEAVERS, "url": link}]).added == 1
+    assert collection.add([crane], restore=True).added == 1
+    assert collection.add([crane | changes[3]]).updated == 1
+
+
+def test_regroup_keeps_corrections_and_gives_each_id_to_the_story_with_most_of_it(small):
+    collection = Collection(model=small)
+    collection.regroup(threshold=1)
+    collection.add(ROWS[:6])
+    assert len(collection.stories()) == 6
+    for other in ("a04", "a05"):
+        collection.correct(together=("a03", other))
+    collection.correct(alone="a06")
+    before = story_of(collection)
+    assert collection.regroup().moved == 0 and story_of(collection) == before
+
+    assert collection.regroup(threshold=4).moved == 2
+    assert story_of(collection) == dict.fromkeys(before, before["a03"]) | {"a06": before["a06"]}
+    assert collection.stories(story=before["a01"]).story.tolist() == [before["a03"]]
+    collection.add(ROWS[10:12])
+    assert len(collection.stories()) == 2
+
+    collection.regroup(threshold=1)
+    after = story_of(collection)
+    assert after["a03"] == after["a04"] == after["a05"] == before["a03"] and len(set(after.values())) == 6
+    assert after["a01"] > max(before.values())
+
+
+def test_a_stopped_regroup_leaves_the_index_as_it_was_and_goes_on(small, tiny, tmp_path, embedded, monkeypatch):
+    def stop_late(self, encoder, wanted, tick):
+        if len(embedded) >= 90:
+            raise KeyboardInterrupt
+        return real(self, encoder, wanted, tick)
+
+    collection, real = Collection(tmp_path / "index", model=small), embedding.Embedder.vectors
+    collection.add([{"text": f"{row['text']} " * 3 + str(n), "title": str(n)} for n in range(8) for row in ROWS])
+    before = collection.articles()
+    embedded.clear()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(embedding.Embedder, "vectors", stop_late)
+        collection.regroup(model=tiny())
+    assert Collection(tmp_path / "index", model=small).articles().equals(before)
+    done = list(embedded)
+    collection.regroup(model=tiny())
+    assert len(done) < len(embedded) == len(set(embedded))
+    assert len(Collection(tmp_path / "index").search("A flood")) == 10
+    with pytest.raises(InputError, match="is another"):
+        Collection(tmp_path / "index", model=small)
+
+
+def test_regroup_unlearns_boilerplate(small):
+    def boilerplate():
+        with (index := collection._keeper.index).reading():
+            return index.readings.boilerplate()
+
+    collection = Collection(model=small)
+    english = pd.DataFrame(ROWS).query("lang == 'en'").to_dict("records")
+    collection.add([row | {"text": f"{row['text']}\nFollow us on the wireless."} for row in english])
+    assert boilerplate()
+    collection.remove([row["id"] for row in english[1:]])
+    collection.regroup()
+    assert not boilerplate()
 
 
 def test_it_sees_what_another_has_added_and_says_nothing(small, tmp_path, capsys):

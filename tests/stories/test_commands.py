@@ -4,11 +4,15 @@ import csv
 import io
 import json
 import os
+import re
 import resource
 import shutil
 import signal
 import sqlite3
+import threading
 from contextlib import closing
+from pathlib import PureWindowsPath
+from urllib.parse import urlsplit
 
 import pytest
 from forked import Command, two_ranks
@@ -16,7 +20,8 @@ from helpers import ARTICLES, DAYS, rows_of, save
 
 import semtasks
 from semtasks import Collection, InputError, SemtasksError
-from semtasks.stories import placing
+from semtasks.stories.keeping import deriving
+from semtasks.stories.store.database import Database, uri_of
 
 ROWS = rows_of(ARTICLES)
 
@@ -68,13 +73,22 @@ def test_the_day_by_day_commands(index, tmp_path, cli):
     listed = json.loads(cli("stories", index, "--json").out)
     assert sum(story["size"] for story in listed) >= len(ROWS) + 11 and {"first_source", "reports"} <= set(listed[0])
     new = json.loads(cli("stories", index, "--new", "--json", "--report", tmp_path / "r.html").out)
+    assert cli("stories", index, "--report", tmp_path / "r.html").out == ""
     assert new == [story for story in listed if story["status"] != "unchanged"] and (tmp_path / "r.html").is_file()
     assert cli("stories", index, "--since", "2026-06-01", "--json").out.strip() == "[]"
     assert cli("stories", index, "--out", tmp_path / "s.xlsx").status == 0 and (tmp_path / "s.xlsx").is_file()
-    assert cli("correct", index, "--apart", "a01", "a02").status == 0
+    assert cli("correct", index, "--together", "a01", "a02").status == 0
+    assert cli("correct", index, "--forget", "a01", "a02").out == "No article moved.\n"
+    assert re.match(r"Moved a0[12] from story \d+ to story \d+: ", cli("correct", index, "--apart", "a01", "a02").out)
+    for flag in ("--alone", "--junk", "--not-junk"):
+        assert cli("correct", index, flag, "a05").status == 0
+    assert cli("correct", index, "--list").out == "correction,first,second\napart,a01,a02\nnot junk,a05,\n"
+    assert f"Articles: {len(ROWS) + 12}" in cli("regroup", index, "--threshold", 2).out
     assert "no. A correction says so." in cli("why", index, "a01", "a02").out
     assert "with --forget" in cli("correct", index, "--together", "a02", "a01").err
     assert "Removed 3 " in cli("remove", index, "--id", "a01", "a02", "--id", "a03").out
+    assert "3 article(s) that were removed; --restore" in cli("embed", ARTICLES, "--out", index).err
+    assert "Added: 3," in cli("embed", ARTICLES, "--out", index, "--restore").err
     header, *rows = csv.reader(io.StringIO(cli("search", index, "--text", "A flood", "--top", 99).out))
     assert header == ["query_id", "rank", "id", "Overall", "cosine", "title", "story", "date", "source", "url"]
     assert len(rows) == (~Collection(index).articles().junk).sum()
@@ -108,8 +122,8 @@ def test_two_jobs_on_one_new_index_lose_nothing(small, tmp_path):
 def test_a_killed_addition_shows_to_no_reader_and_keeps_its_vectors(small, index, embedded):
     before, (paused, pause) = Collection(index).articles(), os.pipe()
     if not (child := os.fork()):
-        real = placing.place
-        placing.place = lambda *arguments: (real(*arguments), os.write(pause, b"."), signal.pause())
+        real = deriving.settle
+        deriving.settle = lambda *arguments: (real(*arguments), os.write(pause, b"."), signal.pause())
         try:
             Collection(index, model=small).add(DAYS)
         finally:
@@ -122,6 +136,32 @@ def test_a_killed_addition_shows_to_no_reader_and_keeps_its_vectors(small, index
         os.waitpid(child, 0)
     collection = Collection(index, model=small)
     assert collection.articles().equals(before) and collection.add(DAYS).added == 36 and not embedded
+
+
+def test_a_reader_behind_a_long_write_says_that_it_waits_and_then_goes_on(index, monkeypatch):
+    collection, said = Collection(index), threading.Event()
+    monkeypatch.setattr("semtasks.console.warn", lambda text: "waiting for another job" in text and said.set())
+    with closing(sqlite3.connect(index, check_same_thread=False)) as writer:
+        writer.execute("BEGIN EXCLUSIVE")
+        threading.Thread(target=lambda: (said.wait(60), writer.rollback())).start()
+        assert len(collection) == len(ROWS) and said.is_set()
+
+
+def test_a_writer_waits_for_a_reader_to_finish(index, monkeypatch):
+    reader, said = Database(index), threading.Event()
+    monkeypatch.setattr("semtasks.console.warn", lambda _: said.set())
+    writer = threading.Thread(target=Collection(index).remove, args=["a01"])
+    with reader.reading():
+        writer.start()
+        assert said.wait(60) and reader.value("SELECT count(*) FROM articles") == len(ROWS)
+    writer.join()
+    assert len(Collection(index)) == len(ROWS) - 1
+
+
+def test_any_path_can_hold_an_index(index, tmp_path):
+    odd = shutil.copy(index, tmp_path / "新闻 100% #1?.index")
+    assert len(Collection(odd)) == len(Collection(f"/{odd}")) == len(ROWS)
+    assert urlsplit(uri_of(PureWindowsPath(r"\\server\share\news.index"))).netloc == ""
 
 
 def test_a_full_disk_leaves_the_index_as_it_was(small, index):
@@ -165,7 +205,7 @@ def test_bad_usage_is_refused_with_its_cause(runs, index, tmp_path, cli):
     out, mine = tmp_path / "out.csv", shutil.copy(ARTICLES, tmp_path / "mine.jsonl")
     newer = shutil.copy(index, tmp_path / "newer")
     with closing(sqlite3.connect(newer)) as database:
-        database.execute("PRAGMA user_version = 3")
+        database.execute("PRAGMA user_version = 4")
     for lost in (100, 1500, 20_000):
         (tmp_path / f"cut{lost}").write_bytes(index.read_bytes()[:-lost])
     for arguments, cause in [
@@ -183,6 +223,12 @@ def test_bad_usage_is_refused_with_its_cause(runs, index, tmp_path, cli):
         (["stories", index, "--since", "soon"], "--since 'soon'"),
         (["remove", index], "either --id or --before"),
         (["correct", index], "two articles"),
+        (["correct", index, "--alone", "a01", "a02"], "one id too many"),
+        (["regroup", index, "--threshold", 5], "--threshold 5 is not from 1"),
+        (["stories", index, "--match", "(flood"], "opens a bracket"),
+        (["stories", index, "--lang", "Elvish tongue"], "--lang 'Elvish tongue' is no language"),
+        (["digest", index, "--out", tmp_path / "d.pdf"], "one of .md, .html"),
+        (["digest", index, "--watch", "nobody"], "no watch called 'nobody'"),
     ]:
         result = cli(*arguments)
         assert result.status == 2 and cause in result.err, result.err

@@ -1,5 +1,6 @@
 """Indexes as each release stored them."""
 
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -8,49 +9,76 @@ import pytest
 from helpers import ARTICLES, ROOT, rows_of
 
 import semtasks
-from semtasks import Collection
+from semtasks import Collection, InputError
+from semtasks.stories.store.index import FORMAT_VERSION
 
-FIRST = ROOT / "tests/stored/index-1-news-1"
+pytestmark = pytest.mark.pretrained
+STORED = ROOT / "tests/stored"
+FIRST, SECOND = STORED / "index-1-news-1", STORED / "index-2-news-2"
 
 
 def query(index, sql):
-    with closing(sqlite3.connect(index)) as database:
+    with closing(sqlite3.connect(index)) as database, database:
         return database.execute(sql).fetchall()
 
 
-@pytest.mark.parametrize("folder", sorted(FIRST.parent.glob("index-*")), ids=lambda folder: folder.name)
-def test_a_stored_index_opens_whole_and_groups_as_it_did_without_being_written(folder, tmp_path):
+@pytest.mark.parametrize("folder", sorted(STORED.glob("index-*")), ids=lambda folder: folder.name)
+def test_a_stored_index_opens_whole_and_takes_its_own_files_as_known(folder, tmp_path):
     index = shutil.copy(folder / "index", tmp_path / "index")
     found, stored = rows_of(semtasks.group(index, out=tmp_path / "s.csv").path), rows_of(folder / "stories.csv")
     assert [{name: row[name] for name in stored[0]} for row in found] == stored
-    assert Collection(index).articles().text.tolist() == [row["text"] for row in rows_of(folder / "articles.jsonl")]
-    assert index.read_bytes() == (folder / "index").read_bytes()
+    collection, rows = Collection(index), rows_of(folder / "articles.jsonl")
+    assert collection.articles().text.tolist() == [row["text"] for row in rows]
+    assert collection.add(rows).unchanged == len(rows) and "a01" in set(collection.search(match="Douro").id)
+    assert query(index, "PRAGMA user_version") == [(FORMAT_VERSION,)]
 
 
-def test_the_first_change_migrates_format_1_with_its_vectors_and_other_readers_follow(tmp_path):
-    index = shutil.copy(FIRST / "index", tmp_path / "index")
-    reader, vectors = Collection(index), query(index, "SELECT * FROM vectors ORDER BY key")
-    before = reader.articles()
-    with pytest.raises(semtasks.InputError):
-        Collection(index).remove(["nobody"])
-    assert query(index, "PRAGMA user_version") == [(1,)]
-    Collection(index).correct(together=before.id[before.story == 1][:2].tolist())
-    assert query(index, "PRAGMA user_version") == [(2,)] and reader.articles().equals(before)
-    assert query(index, "SELECT * FROM vectors ORDER BY key") == vectors
-    Collection(index).remove(["a01"])
-    assert len(reader) == len(before) - 1
+def test_format_2_keeps_its_story_ids_mergers_and_corrections_however_odd(tmp_path):
+    index = shutil.copy(SECOND / "index", tmp_path / "index")
+    at = dict(query(index, "SELECT id, position FROM articles"))
+    query(index, "INSERT INTO stories VALUES (40, NULL), (41, 40), (42, NULL)")
+    query(index, "UPDATE articles SET story = 40 WHERE id IN ('a02', 'a10')")
+    query(index, "UPDATE articles SET story = 42 WHERE id = 'a03'")
+    query(index, f"INSERT INTO corrections VALUES ({at['a02']}, {at['a10']}, 1), ({at['a01']}, {at['a02']}, 0)")
+    before = dict(query(index, "SELECT id, story FROM articles"))
+    collection = Collection(index)
+    assert collection.articles().set_index("id").story.to_dict() == before
+    assert collection.stories(story=41).story.tolist() == [40]
+    assert collection.corrections().to_numpy().tolist() == [["together", "a02", "a10"], ["apart", "a01", "a02"]]
+    collection.regroup()
+    after = collection.articles().set_index("id").story
+    assert after["a02"] == after["a10"] != after["a01"] == after["a03"]
 
 
-@pytest.mark.pretrained
-def test_news_1_gives_the_scores_and_vectors_that_it_gave(tmp_path, embedded):
+def test_an_old_index_whose_model_is_gone_stays_as_it_is_until_regroup_names_another(small, tmp_path):
+    index = shutil.copy(SECOND / "index", tmp_path / "index")
+    gone = '{"name": "/no/such/run", "ready": false, "identity": "0", "tokens": 40}'
+    query(index, f"UPDATE state SET value = '{gone}' WHERE name = 'encoder'")
+    before = index.read_bytes()
+    with pytest.raises(InputError, match=r"which is gone.*regroup"):
+        Collection(index).stories()
+    assert index.read_bytes() == before
+    assert Collection(index).regroup(model=small).articles == 10
+
+
+def test_an_old_index_that_is_read_only_is_read_and_not_changed(tmp_path, monkeypatch):
+    index, real = shutil.copy(SECOND / "index", tmp_path / "index"), os.access
+    monkeypatch.setattr("os.access", lambda path, mode: mode != os.W_OK and real(path, mode))  # root may write anything
+    collection = Collection(index)
+    assert len(collection.articles()) == 10
+    with pytest.raises(InputError, match="read-only"):
+        collection.remove("a01")
+    assert index.read_bytes() == (SECOND / "index").read_bytes()
+
+
+def test_news_1_gives_the_scores_that_it_gave_and_stays_its_indexes_model(tmp_path):
     index, model = shutil.copy(FIRST / "index", tmp_path), semtasks.load("news-1", precision="fp32")
     stored, articles = rows_of(FIRST / "found.csv"), {row["id"]: row for row in rows_of(FIRST / "articles.jsonl")}
     sides = [{"1": articles[row["query_id"]], "2": articles[row["id"]]} for row in stored]
     pairs = [{name + n: side[name] for n, side in two.items() for name in ("title", "text", "lang")} for two in sides]
     assert model.predict(pairs).Overall.tolist() == pytest.approx([float(row["Overall"]) for row in stored], abs=1e-3)
-    found = semtasks.search(index, query=FIRST / "articles.jsonl", model=model).set_index(["query_id", "id"]).cosine
-    assert found.to_dict() == pytest.approx({(r["query_id"], r["id"]): float(r["cosine"]) for r in stored}, abs=1e-3)
-    embedded.clear()
+    vectors = dict(zip(articles, model.embed(list(articles.values())), strict=True))
+    cosines = [vectors[row["query_id"]] @ vectors[row["id"]] for row in stored]
+    assert cosines == pytest.approx([float(row["cosine"]) for row in stored], abs=1e-3)
     semtasks.embed(ARTICLES, out=index, model=model)
-    assert not {f"{row['title']}\n{row['text']}" for row in articles.values()} & set(embedded)
     assert semtasks.evaluate(ARTICLES, predictions=semtasks.group(index, out=tmp_path / "s.csv").path).score > 0.9

@@ -1,0 +1,1 @@
+"""Changing an index: each module here changes the record, and has `deriving` bring the rest into step."""
