@@ -23,9 +23,7 @@ def follow(
     index: Annotated[str, Argument(help="The index that the feeds fill. It is made if there is none.")],
     feeds: Annotated[
         list[str] | None,
-        Argument(
-            metavar="[URL | FILE.opml]...", help="Feeds, sites' pages or lists. With none, list what is followed."
-        ),
+        Argument(metavar="URL|FILE.opml", help="Feeds, sites' pages or lists. With none, list what is followed."),
     ] = None,
     full_text: Annotated[bool, Option("--full-text", help="Also fetch the page of each new entry of these.")] = False,
     drop: Annotated[bool, Option("--drop", help="Stop following these. Their articles stay.")] = False,

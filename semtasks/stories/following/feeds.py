@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from http import HTTPStatus
 from typing import TYPE_CHECKING
 
+from semtasks.data import cells
 from semtasks.data.formats import decoding, pages
 from semtasks.data.formats.feeds import is_feed
 from semtasks.data.limits import MIB
@@ -87,7 +88,7 @@ def outcome(feed: Subscription, answer: Answer | Failure, now: float) -> Outcome
         return Outcome(_failed(state, trust.bare_text(str(failure))))
     fresh = replace(
         fresh,
-        title=trust.bare_text(found.title) or state.title,
+        title=trust.bare_text(str(cells.repaired(found.title))) or state.title,
         own_interval=min(60 * (found.ttl or 0), schedule.DAY),
         latest_entry=_latest(found.entries, now) or state.latest_entry,
         outlet=trust.bare_text(_outlet(found.entries)) if found.entries else state.outlet,
