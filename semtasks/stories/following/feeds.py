@@ -27,8 +27,8 @@ SIZE_LIMIT = 15 * MIB
 TAG_LIMIT = 500_000
 ENTRY_LIMIT = 10_000
 _ACCEPT = "application/atom+xml, application/rss+xml, application/feed+json, application/xml;q=0.9, */*;q=0.5"
-_FIRST_ENTRY = re.compile(rb"<(item|entry)[\s>]")
-_TIME_OF_WRITING = re.compile(rb"<(lastBuildDate|pubDate|updated|dc:date)>[^<]*|<!--[^<>]*-->")
+_EDGE_OF_ENTRY = re.compile(rb"</?(?:item|entry)(?=[\s>])")
+_TIME_OF_WRITING = re.compile(rb"<(lastBuildDate|pubDate|updated|dc:date)>[^<]{0,64}(?=</)|<!--[^<>]*-->")
 _OPENING = 2**16
 _OUTLET_SHARE = 2 / 3
 
@@ -78,8 +78,10 @@ def outcome(feed: Subscription, answer: Answer | Failure, now: float) -> Outcome
     if not answer.succeeded:
         retry_after = schedule.retry_after(answer.headers, now)
         return Outcome(_failed(replace(state, retry_after=retry_after), answer.status_line))
-    fresh = replace(state, etag="", last_modified="", fingerprint=_fingerprint(answer.body))
-    if fresh.fingerprint == state.fingerprint:
+    if answer.body.count(b"<") > TAG_LIMIT:
+        return Outcome(_failed(state, f"it is over the limit of {TAG_LIMIT:,} tags"))
+    fresh, fingerprint = replace(state, etag="", last_modified=""), _fingerprint(answer.body)
+    if set(fingerprint.split()) <= set(state.fingerprint.split()):
         return Outcome(_succeeded(fresh, answer))
     trust = trust_of(feed)
     try:
@@ -88,6 +90,7 @@ def outcome(feed: Subscription, answer: Answer | Failure, now: float) -> Outcome
         return Outcome(_failed(state, trust.bare_text(str(failure))))
     fresh = replace(
         fresh,
+        fingerprint=fingerprint,
         title=trust.bare_text(str(cells.repaired(found.title))) or state.title,
         own_interval=min(60 * (found.ttl or 0), schedule.DAY),
         latest_entry=_latest(found.entries, now) or state.latest_entry,
@@ -128,12 +131,14 @@ def _validator(answer: Answer, header: str) -> str:
 
 
 def _fingerprint(body: bytes) -> str:
-    """It spares the parsing where a server ignores conditional requests, even if it stamps each copy with the time."""
-    first, end = _FIRST_ENTRY.search(body), max(body.rfind(b"</item>"), body.rfind(b"</entry>"))
-    if first and first.start() < end:
-        head, entries, tail = body[: first.start()], body[first.start() : end], body[end:]
-        body = _TIME_OF_WRITING.sub(b"", head) + entries + _TIME_OF_WRITING.sub(b"", tail)
-    return hashlib.sha256(body).hexdigest()
+    """A hash of each entry and of what surrounds them, less the time at which this copy was written.
+
+    Parsing is the main cost of a poll, and many servers send the whole feed every time.
+    """
+    parts = _EDGE_OF_ENTRY.split(body)
+    if len(parts) > 1:
+        parts[0], parts[-1] = _TIME_OF_WRITING.sub(b"", parts[0]), _TIME_OF_WRITING.sub(b"", parts[-1])
+    return " ".join(sorted({hashlib.blake2b(part, digest_size=8).hexdigest() for part in parts}))
 
 
 def is_page(answer: Answer) -> bool:
@@ -147,8 +152,6 @@ def _read(answer: Answer) -> "Feed":
 
     if is_page(answer):
         raise Failure("it is a web page, not a feed; follow the site's page to look for its feed")
-    if answer.body.count(b"<") > TAG_LIMIT:
-        raise Failure(f"it is over the limit of {TAG_LIMIT:,} tags")
     try:
         found = read_feed(answer.body, str(answer.url.with_user(None)), answer.content_type)
     except InputError as error:

@@ -65,7 +65,7 @@ class State:
     etag: str = ""
     last_modified: str = ""
     fingerprint: str = ""
-    """Of the entries that were last read. It is empty until the feed has been read."""
+    """Hashes of the entries that were last read. It is empty until the feed has been read."""
     latest_entry: float = 0
     outlet: str = ""
     """The `source` of its entries, unless they come from many."""

@@ -93,10 +93,10 @@ def test_a_bad_page_leaves_the_entry_as_it_came(reader, server, impatient, caplo
     server.offer("bridge", "bees")
     assert not reader.poll().failed
     assert f"{server.url}/feed: 1 of its entries went without their page" in caplog.text
-    server.offer("bees", "bridge")
+    server.offer("ferry", "bridge")
     reader.poll(force=True)
     assert [one.inputs for one in held(reader)["bridge"]] == [STORIES["bridge"]]
-    assert (with_pages(reader), server.paths.count("/bridge")) == ({"bees"}, 1)
+    assert (with_pages(reader), server.paths.count("/bridge")) == ({"bees", "ferry"}, 1)
 
 
 def test_one_text_under_many_titles_is_no_article(reader, server):
@@ -184,8 +184,9 @@ def test_a_crawl_delay_is_kept_and_a_long_one_postpones_the_rest(reader, server,
         pauses.append(round(seconds, -2))
 
     monkeypatch.setattr("semtasks.stories.following.crawling.asyncio", SimpleNamespace(sleep=sleep, Lock=asyncio.Lock))
-    server.offer("ferry", "bees", "bridge")
-    assert (reader.poll(force=True).pages, pauses) == (2, [0, 100])
+    server.offer("ferry", "bees", "bridge", "comet")
+    reader.poll(force=True)
+    assert (with_pages(reader), pauses) == ({"bridge", "ferry", "bees"}, [0, 100])
 
 
 def test_a_removed_article_leaves_no_trace_and_does_not_return(reader, server, index):
@@ -193,6 +194,6 @@ def test_a_removed_article_leaves_no_trace_and_does_not_return(reader, server, i
     reader.poll()
     reader.remove(["bridge"])
     assert b"/bridge" not in index.read_bytes() and b"cracks" not in index.read_bytes()
-    server.offer("bees", "bridge")
+    server.offer("ferry", "bridge")
     reader.poll(force=True)
-    assert (list(held(reader)), server.paths.count("/bridge")) == (["bees"], 1)
+    assert (list(held(reader)), server.paths.count("/bridge")) == (["bees", "ferry"], 1)
