@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from semtasks.data.formats import markup
@@ -35,7 +35,7 @@ _COUNTED = {
     "no_article": "Pages with no article",
     "no_text": "Articles with no text",
     "no_date": "Articles with no date",
-    "furniture": "Articles with repeated furniture, which grouping ignores",
+    "furniture": "Articles with boilerplate, which grouping ignores",
 }
 
 
@@ -58,7 +58,7 @@ class DataCheck:
     example: dict[str, str] = field(default_factory=dict)
     """For articles, the start of the first value that was taken for each field."""
     counts: dict[str, int] = field(default_factory=dict)
-    """For articles, the numbers of `no_article` (pages), `no_text`, `no_date` and `furniture`."""
+    """For articles, the numbers of `no_article` (pages), `no_text`, `no_date` and `furniture` (boilerplate)."""
 
     def lines(self) -> list[str]:
         def counts(found: Mapping[str, object], between: str = ": ") -> str:
@@ -154,8 +154,8 @@ def _collection(file: ArticleFile) -> DataCheck:
         values |= {"date": entry.date, "updated": entry.updated, "url": entry.url, "source": entry.source}
         values |= {"story": entry.story}
         example = {name: value[:200] for name, value in values.items() if value} | example
-    furnished, commonest = _furniture(entries)
-    example |= {"furniture": commonest} if furnished else {}
+    with_boilerplate, commonest = _boilerplate(entries)
+    example |= {"furniture": commonest} if with_boilerplate else {}
     return DataCheck(
         task="stories",
         n=len(entries),
@@ -172,19 +172,22 @@ def _collection(file: ArticleFile) -> DataCheck:
             "no_article": file.notices.total(markup.NO_ARTICLE),
             "no_text": sum(not entry.article.whole for entry in entries),
             "no_date": sum(not entry.date for entry in entries),
-            "furniture": furnished,
+            "furniture": with_boilerplate,
         },
     )
 
 
-def _furniture(entries: list[Entry]) -> tuple[int, str]:
+def _boilerplate(entries: list[Entry]) -> tuple[int, str]:
     """How many articles hold passages that repeat across unrelated ones, and the commonest such passage."""
-    from semtasks.stories import furniture
+    from semtasks.stories.intake import boilerplate
 
-    articles = [replace(entry.article, language=entry.article.language_code) for entry in entries]
-    found = furniture.find(articles)
-    held = [[part.strip() for part in furniture.passages(a.whole) if furniture.key(part) in found] for a in articles]
-    counts = Counter(part for parts in held for part in parts)
+    articles = [boilerplate.without_outlet(entry) for entry in entries]
+    found = boilerplate.find(articles)
+    held = [
+        [passage.strip() for passage in boilerplate.passages(article.whole) if boilerplate.key(passage) in found]
+        for article in articles
+    ]
+    counts = Counter(passage for passages in held for passage in passages)
     return sum(map(bool, held)), max(counts, key=counts.__getitem__, default="")[:200]
 
 

@@ -81,6 +81,33 @@ def test_a_folder_has_an_article_in_each_file(tmp_path, capsys):
     assert [(entry.id, entry.article.text) for entry in read(tmp_path / "x/test.txt")] == [("test", "{Not JSON}")]
 
 
+def test_a_file_keeps_its_id_as_its_folder_grows(tmp_path):
+    for count, outlet in enumerate(("post", "courier"), 1):
+        (tmp_path / outlet).mkdir()
+        (tmp_path / outlet / "1.txt").write_text(outlet)
+        assert [entry.given_id for entry in read(tmp_path)] == ["courier/1", "post/1"][-count:]
+
+
+def test_which_texts_are_summaries():
+    rows = [
+        {"title": "A", "text": "The article.", "description": "A summary that is longer than the article itself."},
+        {"title": "B", "text": ""},
+        {"title": "C", "description": "A summary."},
+        {"title": "D"},
+        {"title": "E", "content": "The opening… [+1200 chars]"},
+        {"title": "F", "content": "Paid plans only", "description": "The river rose, and the old town is flooded."},
+    ]
+    found = read_articles(rows)
+    assert [entry.is_summary for entry in found] == [False, False, True, True, True, True]
+    assert (found[0].article.text, found[-1].article.text) == (rows[0]["text"], rows[-1]["description"])
+
+
+def test_garbled_text_is_noticed_far_into_plain_letters(capsys):
+    clean = ["Plain words. " * 100 + "It’s a café.", "Река вышла из берегов, и город затоплен.", "河水上涨，老城被淹。"]
+    read_articles([{"text": text} for text in clean + [text.encode().decode("latin-1") for text in clean]])
+    assert "3 row(s) have garbled text (decoded wrongly before it was saved): rows 4, 5, 6" in capsys.readouterr().err
+
+
 @needs_real_data
 def test_the_organisers_folder():
     entries = {entry.id: entry for entry in read(SHARED / "as-found/articles")}
@@ -136,7 +163,7 @@ def test_data_check_reports_a_collection(cli, tmp_path):
     assert data_check(tmp_path / "folder").n == 2
 
 
-def test_data_check_counts_repeated_furniture(tmp_path):
+def test_data_check_counts_boilerplate(tmp_path):
     rows = list({row["story"]: row for row in rows_of(ARTICLES) if row["lang"] == "en"}.values())
     assert data_check(save(tmp_path / "a.jsonl", rows)).counts["furniture"] == 0
     footer = "Subscribe to our newsletter for the day's headlines."

@@ -39,6 +39,39 @@ def test_a_date_as_programs_and_people_write_it(wanted, spellings):
     assert {spelling: dates(spelling)[0] for spelling in spellings} == dict.fromkeys(spellings, wanted)
 
 
+@pytest.mark.parametrize(
+    ("zone", "cells", "offset"),
+    [
+        *((zone, {}, "+05:30") for zone in ("+05:30", "+0530", "GMT+5:30", "GMT +0530", "+0530 IST", "Asia/Kolkata")),
+        *(("EDT", {}, "-04:00"), ("ET", {}, "-04:00"), ("BST", {}, "+01:00"), ("XYT", {}, ""), ("ist", {}, "")),
+        ("IST", {"url": "https://post.example.in/1"}, "+05:30"),
+        ("IST", {"url": "https://post.example.ie/1"}, "+01:00"),
+        ("IST", {"lang": "hi"}, "+05:30"),
+        ("IST", {"lang": "en"}, ""),
+        ("CST", {"lang": "zh"}, "+08:00"),
+        ("CST", {"lang": "en"}, "-06:00"),
+    ],
+)
+def test_a_time_gets_its_right_zone_or_none(zone, cells, offset):
+    assert dates(f"Tue, 02 Jun 2026 07:05:00 {zone}", **cells) == [f"2026-06-02T07:05:00{offset}"]
+
+
+def test_buddhist_years_are_read_and_other_eras_get_no_day():
+    months = "ม.ค. ก.พ. มี.ค. เม.ย. พ.ค. มิ.ย. ก.ค. ส.ค. ก.ย. ต.ค. พ.ย. ธ.ค."
+    assert dates(*(f"16 {month} 68" for month in months.split())) == [f"2025-{n:02}-16" for n in range(1, 13)]
+    leap_day = ["2567-02-29", "29/02/2567", "๒๙ กุมภาพันธ์ พ.ศ. ๒๕๖๗", "29 Feb 2567"]
+    assert dates(*leap_day) + dates("29/02/67", lang="th") == ["2024-02-29"] * 5
+    unknown = ["16/06/68", "16 มี.ค. 26", "令和7年6月16日", "民國114年6月16日", "۱۴۰۴/۱۲/۱۱", "27 رمضان 1447"]
+    assert dates(*unknown) == [""] * len(unknown)
+
+
+def test_the_time_of_an_update_stands_in_only_for_a_missing_date(capsys):
+    rows = [{"text": "a", "published": date, "modified": "2026-03-05"} for date in ("2026-03-03", "", "soon")]
+    found = [(entry.date, entry.updated) for entry in read_articles([*rows, {"text": "a", "date": "2026-03-03"}])]
+    assert found == [("2026-03-03", "2026-03-05"), *[("2026-03-05", "2026-03-05")] * 2, ("2026-03-03", "")]
+    assert "1 row(s) have a date that names no day, so their update's was taken: rows 3" in capsys.readouterr().err
+
+
 def test_the_articles_language_settles_a_month_that_two_languages_share():
     assert dates("3 listopada 2024", lang="pl") + dates("3 listopada 2024", lang="hr") == ["2024-11-03", "2024-10-03"]
 

@@ -48,6 +48,23 @@ SHAPES = {
         TEXT,
         "Courier",
     ),
+    "a feed reader": (
+        {
+            "title": "Starred",
+            "updated": 1772600000,
+            "items": [
+                {"title": TITLE, "published": 1772529300, "alternate": [{"href": URL, "type": "text/html"}]}
+                | {"summary": {"direction": "ltr", "content": HTML}, "origin": {"streamId": "7", "title": "Courier"}}
+            ],
+        },
+        TEXT,
+        "Courier",
+    ),
+    "Meltwater": (
+        [{"Date": TIME, "Headline": TITLE, "URL": URL, "Opening Text": TEXT, "Hit Sentence": "rose"}],
+        TEXT,
+        None,
+    ),
     "related articles": (COMMON | {"date": TIME, "articles": [{"title": "Another"}]}, "", None),
 }
 
@@ -99,6 +116,103 @@ def test_text_that_is_not_markup_is_left_alone():
 @pytest.mark.parametrize("written", ["Fish &amp; chips&#8230;", '<img alt="" src="a.jpg"> Fish & chips…'])
 def test_a_summary_with_no_paragraphs_loses_its_markup_too(written):
     assert read_articles([{"summary": written}])[0].article.text == "Fish & chips…"
+
+
+def test_a_title_loses_its_markup_and_entities():
+    titles = ["Rock &#8217;n&#8217; roll", "<em>Rock</em> ’n’ roll"]
+    assert {entry.article.title for entry in read_articles([{"title": title} for title in titles])} == {"Rock ’n’ roll"}
+
+
+@pytest.mark.parametrize("placeholder", ["Subscribers may read the whole of this article", "全文仅限付费用户阅读"])
+def test_a_placeholder_gives_way_to_the_description(capsys, placeholder):
+    descriptions = ["It rained.", "A bank shut.", None]
+    rows = [{"title": str(n), "body": placeholder, "description": text} for n, text in enumerate(descriptions)]
+    found = read_articles([*rows, {"title": "Free", "body": TEXT, "description": "Short."}])
+    assert [entry.article.text for entry in found] == ["It rained.", "A bank shut.", "", TEXT]
+    assert "3 row(s) have the placeholder" in capsys.readouterr().err
+    assert {entry.article.text for entry in read_articles(rows, ReadOptions(columns={"text": "body"}))} == {placeholder}
+
+
+def test_a_report_that_many_outlets_print_is_no_placeholder():
+    for text, descriptions in ((TEXT * 20, "abc"), (TEXT, "aaa")):
+        rows = [{"title": str(n), "text": text, "description": own} for n, own in enumerate(descriptions)]
+        assert {entry.article.text for entry in read_articles(rows)} == {text}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '{"status": "error", "message": "Slow down."}',
+        '{"title": "Too Many Requests", "status": 429}',
+        '{"response": {"status": "error", "message": "Bad key"}}',
+        '{"errors": [{"code": 88}], "data": []}',
+        '{"message": "Unauthorized"}',
+        "Please limit requests to one every 5 seconds.",
+    ],
+)
+def test_a_saved_error_is_named_and_its_folder_is_read(tmp_path, reply):
+    written(tmp_path / "a.json", reply)
+    written(tmp_path / "b.json", json.dumps({"articles": [NEWSAPI]}))
+    found = data_check(tmp_path)
+    assert (found.n, found.skipped) == (1, 1) and "a.json" in found.warnings[0]
+
+
+NEXIS = {
+    "numbered": """Download Request: 1-2
+
+          1 of 2 DOCUMENTS
+
+          The Courier
+
+          March 3, 2026 Tuesday
+          Late Edition
+
+A flood
+
+BYLINE: By A. Writer
+
+LENGTH: 7 words
+
+The river
+rose.
+
+Roads were shut.
+
+LOAD-DATE: March 4, 2026
+
+LANGUAGE: ENGLISH
+
+          Copyright 2026 The Courier
+
+""",
+    "labelled": """A flood
+The Courier
+March 3, 2026 Tuesday
+Copyright 2026 The Courier
+Length: 7 words
+Body
+
+The river rose.
+Roads were shut.
+
+Classification
+Language: ENGLISH
+Load-Date: March 4, 2026
+
+End of Document
+""",
+}
+
+
+@pytest.mark.parametrize("layout", NEXIS)
+def test_an_export_of_nexis_gives_each_article(tmp_path, layout):
+    first = NEXIS[layout]
+    second = first.removeprefix("Download Request: 1-2").replace("1 of 2", "2 of 2").replace("flood", "storm")
+    found = read_articles(written(tmp_path / "a.txt", first + second))
+    assert [entry.article.title for entry in found] == ["A flood", "A storm"]
+    assert {(entry.article.text, entry.article.language, entry.date, entry.source) for entry in found} == {
+        ("The river rose.\nRoads were shut.", "en", "2026-03-03", "The Courier")
+    }
 
 
 def test_a_broken_item_is_counted_and_the_rest_is_read(tmp_path, capsys):

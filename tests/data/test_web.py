@@ -1,16 +1,21 @@
-"""Pages, feeds and web archives."""
+"""Pages and web archives."""
 
+import datetime
 import gzip
 import io
 import json
+import multiprocessing
+import re
 import subprocess
 import sys
-import time
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
+import brotli
 import pytest
+import urllib3
 from bench.pages import mean_f1, write_warc
-from helpers import ARTICLES, needs_real_data, save, serve
+from helpers import ARTICLES, needs_real_data, save
 from warcio.warcwriter import WARCWriter
 
 import semtasks
@@ -18,6 +23,7 @@ from semtasks import InputError
 from semtasks.data import limits
 from semtasks.data.formats import markup, pages
 from semtasks.data.records.articles import read_articles
+from semtasks.data.records.fetched import read_page
 from semtasks.data.samples import SAMPLES
 
 SAVED = SAMPLES / "saved"
@@ -28,10 +34,6 @@ MENU = '<html><head><title>Home</title></head><body><nav><a href="/a">News</a> <
 
 def fields(entry):
     return entry.article.title, entry.article.text, entry.date, entry.url, entry.source
-
-
-def rss(*items, before=""):
-    return f'<?xml version="1.0"?>\n{before}<rss version="2.0"><channel>{"".join(items)}</channel></rss>'
 
 
 def test_a_page_gives_its_article_without_the_furniture():
@@ -93,63 +95,87 @@ def test_broken_pages_are_named_and_the_rest_is_read(tmp_path, cli):
         read_articles(tmp_path / "deep.html")
 
 
-def test_three_kinds_of_feed_give_their_fullest_text(tmp_path):
-    body, url = (
-        "<p>Fish &amp; chips cost <b>more</b>.</p><script>x()</script><p>Oil is dear.</p>",
-        "https://a.example/1",
-    )
-    (tmp_path / "a.rss").write_text(
-        rss(
-            f"<item><title>Fish &amp; chips</title><link>{url}</link><pubDate>Tue, 03 Mar 2026 23:15:00 -0500</pubDate>"
-            f"<description><![CDATA[{body}]]></description></item>"
-        )
-    )
-    (tmp_path / "feed").write_text(
-        '<feed xmlns="http://www.w3.org/2005/Atom"><entry><title type="html">Fish &amp;amp; chips</title>'
-        f'<link href="{url}"/><updated>2026-03-03T23:15:00-05:00</updated><summary>Short.</summary>'
-        f'<content type="xhtml"><div xmlns="http://www.w3.org/1999/xhtml">{body}</div></content></entry></feed>',
-        "utf-16",
-    )
-    item = {"id": url, "url": url, "title": "Fish & chips", "summary": "Short.", "content_html": body}
-    item["date_published"] = "2026-03-03T23:15:00-05:00"
-    (tmp_path / "c.json").write_text(json.dumps({"title": "Feed", "description": "All our news", "items": [item]}))
-    wanted = ("Fish & chips", "Fish & chips cost more.\nOil is dear.", "2026-03-03T23:15:00-05:00", url, "a.example")
-    assert [(entry.id, *fields(entry)) for entry in read_articles(tmp_path)] == [(url, *wanted)] * 3
-
-
-def test_a_broken_feed_gives_what_it_can(tmp_path, capsys):
-    items = ["<item><title>Q & A</title></item>", "<item><guid>2</guid></item>", "<item><title>Last</title></item>"]
-    (tmp_path / "a.xml").write_text(rss(*items)[:-12])
-    assert [entry.article.title for entry in read_articles(tmp_path / "a.xml")] == ["Q & A", "Last"]
-    said = capsys.readouterr().err
-    assert "line 2: the feed is broken or cut off" in said and "1 item(s) have neither title nor text: rows 2" in said
-
-
 @pytest.mark.parametrize(
-    ("content", "cause"),
-    [(rss(), "holds no articles"), (rss("<a>" * 100_000), "nested deeper"), (rss(" " * limits.FEED_SIZE), "32 MiB")],
-    ids=["empty", "deep", "large"],
+    ("label", "codec", "sentence"),
+    [
+        ("iso-8859-2", "iso-8859-2", "Śledztwo wciąż trwa, a straż pracowała do świtu."),
+        ("iso-8859-1", "cp1252", "L’entrepôt a brûlé – deux millions d’€ de dégâts."),
+        ("gb2312", "gbk", "朱镕基昨天视察了受灾的村庄，并看望了村民。"),
+        ("windows-1256", "cp1256", "اندلع حريق في مستودع للأثاث مساء الاثنين."),
+        ("iso-2022-jp", "iso-2022-jp", "月曜日の夜、家具の倉庫で火災が発生した。"),
+    ],
 )
-def test_a_feed_that_is_refused(tmp_path, content, cause):
-    (tmp_path / "a.xml").write_text(content)
-    start = time.process_time()
-    with pytest.raises(InputError, match=cause):
-        semtasks.data_check(tmp_path / "a.xml")
-    assert time.process_time() - start < 5
+def test_a_declared_encoding_is_followed(tmp_path, label, codec, sentence):
+    page = f"<html><head>{{}}<title>News</title></head><body><article><p>{sentence}</p></article></body></html>"
+    (tmp_path / "a.html").write_bytes(page.format(f'<meta charset="{label}">').encode(codec))
+    feed = f'<?xml version="1.0" encoding="{label}"?><rss><item><description>{sentence}</description></item></rss>'
+    (tmp_path / "b.xml").write_bytes(feed.encode(codec))
+    write_warc(tmp_path / "c.warc", [page.format("").encode(codec)], {"Content-Type": f"text/html; charset={label}"})
+    assert [entry.article.text for entry in read_articles(tmp_path)] == [sentence] * 3
 
 
-def test_nothing_is_fetched_and_no_entity_is_resolved(tmp_path):
-    (tmp_path / ".private").write_text("expanded")
-    asked = []
-    with serve(lambda path, _: asked.append(path) or (200, b"expanded")) as url:
-        entities = f'<!ENTITY a "expanded">\n<!ENTITY b SYSTEM "{url}/b">\n<!ENTITY c SYSTEM "{tmp_path}/.private">'
-        item = f"<item><title>Title &a; &b; &c;</title><link>{url}/link</link></item>"
-        for encoding in ("utf-8", "utf-16"):
-            feed = rss(item, before=f'<!DOCTYPE rss SYSTEM "{url}/dtd" [\n{entities}\n]>')
-            (tmp_path / f"{encoding}.xml").write_text(feed, encoding)
-        (tmp_path / "page.html").write_text(PAGE.replace("https://harbourpost.example", url), "utf-8")
-        entries = read_articles(tmp_path)
-    assert len(entries) == 3 and not asked and "expanded" not in str(entries)
+def test_a_wrong_declaration_is_reported_and_can_be_overruled(tmp_path, capsys):
+    (tmp_path / "a.html").write_text(GERMAN.replace("utf-8", "iso-8859-1"), "utf-8")
+    read_articles(tmp_path)
+    assert "declares the wrong encoding" in capsys.readouterr().err
+    (entry,) = read_articles(tmp_path, semtasks.ReadOptions(encoding="utf-8"))
+    assert entry.article == read_articles(SAVED / "leuchtturm.html")[0].article
+
+
+@pytest.mark.parametrize("day", [datetime.date.today() + datetime.timedelta(days=1), datetime.date(1989, 11, 9)])
+def test_a_page_has_the_times_that_it_states(day):
+    stated = {"datePublished": f"{day}T00:30:00+13:00", "dateModified": f"{day}T02:00:00+13:00"}
+    page = re.sub("<meta [^>]*published_time[^>]*>", "", PAGE)
+    page = page.replace("</head>", f'<script type="application/ld+json">{json.dumps(stated)}</script></head>')
+    page = page.replace("</body>", '<aside><time datetime="2024-01-05">5 January 2024</time></aside></body>')
+    (entry,) = read_articles([{"text": page}])
+    assert [entry.date, entry.updated] == list(stated.values())
+
+
+@pytest.mark.parametrize("suffix", ["_files", "-Dateien", "_fichiers", ".files", "_pliki"])
+def test_the_folder_that_a_browser_saves_beside_a_page_is_passed_over(tmp_path, suffix):
+    for name in ("my-page.html", f"my-page{suffix}/advert.html", "my-page_archive/old.html"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(PAGE, "utf-8")
+    assert [entry.id for entry in read_articles(tmp_path)] == ["my-page", "my-page_archive/old"]
+
+
+def test_a_fetched_page_reads_as_its_file_does_in_any_thread(capsys):
+    address, content = "https://www.post.example/1", GERMAN.encode("cp1252")
+    with ThreadPoolExecutor(4) as threads:
+        (entry,) = set(threads.map(lambda _: read_page(content, address, "text/html; charset=latin1"), range(8)))
+    assert fields(entry) == (*fields(read_articles(SAVED / "leuchtturm.html")[0])[:3], address, "post.example")
+    for content, kind, cause in [(MENU, "", "hold no article"), (PAGE, "application/pdf", "not a web page")]:
+        with pytest.raises(InputError, match=cause):
+            read_page(content.encode(), address, kind)
+    assert not entry.is_summary and not capsys.readouterr().err
+
+
+def test_an_archive_as_a_browser_writes_it(tmp_path, capsys):
+    zstd = urllib3.response.zstd
+    page, chunks = (
+        PAGE.encode(),
+        b"%x\r\n%s\r\n0\r\n\r\n" % (len(gzip.compress(PAGE.encode())), gzip.compress(PAGE.encode())),
+    )
+    write_warc(tmp_path / "a.warc", [brotli.compress(page)], {"Content-Encoding": "br"})
+    write_warc(tmp_path / "b.warc", [zstd.compress(page)], {"Content-Encoding": "zstd"})
+    write_warc(tmp_path / "c.warc", [page], {"Content-Encoding": "br"})
+    write_warc(tmp_path / "d.warc", [chunks], {"Transfer-Encoding": "Chunked", "Content-Encoding": "gzip"})
+    with (tmp_path / "e.warc").open("wb") as file:
+        writer = WARCWriter(file, gzip=False)
+        for address in ("https://a.example/1", "urn:pageinfo:https://a.example/1"):
+            headers = {"warc_content_type": "text/html", "warc_headers_dict": {"WARC-Truncated": "length"}}
+            writer.write_record(writer.create_warc_record(address, "resource", io.BytesIO(page), len(page), **headers))
+    (wanted,) = read_articles(SAVED / "lighthouse.html")
+    assert [entry.article for entry in read_articles(tmp_path)] == [wanted.article] * 5
+    assert "1 page(s) were cut short by the crawler: rows 1 of e.warc" in capsys.readouterr().err
+
+
+def test_a_daemonic_process_reads_pages_without_workers(tmp_path, monkeypatch):
+    monkeypatch.setattr(pages, "_BEFORE_WORKERS", 2)
+    monkeypatch.setattr("loky.cpu_count", lambda: 2)
+    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
+    assert len(read_articles(write_warc(tmp_path / "a.warc", [PAGE.encode()] * 3))) == 3
 
 
 def test_an_archive_gives_its_pages_in_order_and_counts_the_rest(tmp_path, capsys):
@@ -221,7 +247,8 @@ def test_the_saved_samples_and_what_data_check_shows(tmp_path, cli):
 def test_a_plain_table_imports_none_of_the_libraries():
     script = (
         "import sys, semtasks.cli.app; from semtasks.data.records.articles import read_articles;"
-        "read_articles(sys.argv[1]); print(*{'trafilatura', 'lxml', 'feedparser', 'warcio', 'dateparser', 'loky'}"
+        "read_articles(sys.argv[1]); print(*{'trafilatura', 'lxml', 'bs4', 'pandas', 'chardet', 'feedparser',"
+        " 'warcio', 'dateparser', 'loky'}"
         " & set(sys.modules))"
     )
     assert not subprocess.check_output([sys.executable, "-c", script, ARTICLES], text=True).strip()

@@ -1,6 +1,10 @@
+import contextlib
+import datetime
 import errno
 import os
 import sqlite3
+import subprocess
+import sys
 from pathlib import Path
 
 import openpyxl
@@ -69,6 +73,47 @@ def test_text_in_a_workbook_stays_text(tmp_path):
     assert not (tmp_path / "b.xlsx").exists()
 
 
+def test_what_a_sheet_cannot_hold_as_a_number_is_written_as_text(tmp_path):
+    zoned = datetime.datetime(2026, 3, 3, 9, 15, tzinfo=datetime.UTC)
+    values = [float("-inf"), 1234567890123456789, zoned, 7, True]
+    write_rows(tmp_path / "a.xlsx", ["value"], [{"value": value} for value in values])
+    found = [value for (value,) in openpyxl.load_workbook(tmp_path / "a.xlsx").active.values]
+    assert found[1:] == ["-inf", "1234567890123456789", "2026-03-03T09:15:00+00:00", 7, True]
+
+
+@pytest.mark.parametrize("name", ["d.md", "d.txt", "d.parquet", "d.md.gz", "d.xlsx.gz"])
+def test_a_table_is_refused_under_an_unknown_suffix(tmp_path, name):
+    with pytest.raises(InputError, match=r"tables are written as \.csv"):
+        write_rows(tmp_path / name, ["a"], [{"a": 1}])
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("header", [("query_id", "rank", "title"), (*STORIES, "my_notes")])
+def test_a_table_of_the_users_is_read_and_kept_though_it_looks_like_a_result(tmp_path, header):
+    path = save(tmp_path / "mine.csv", [dict.fromkeys(header, "") | {"title": "A flood"}])
+    assert [entry.article.title for entry in read_articles(tmp_path)] == ["A flood"]
+    with pytest.raises(InputError, match="would destroy the input"):
+        check_output(path, [tmp_path])
+
+
+@pytest.mark.parametrize("name", ["news.index", "news.json"])
+@pytest.mark.parametrize("is_new", [False, True])
+def test_reading_a_folder_leaves_the_lock_on_an_index_in_it(tmp_path, capsys, name, is_new):
+    index = tmp_path / name
+    save(tmp_path / "a.csv", [{"text": "a"}])
+    script = "import sqlite3, sys; sqlite3.connect(sys.argv[1], timeout=0).execute('BEGIN IMMEDIATE')"
+    with contextlib.closing(sqlite3.connect(index, isolation_level=None)) as writer:
+        if not is_new:
+            writer.execute("CREATE TABLE old (a)")
+        writer.execute("BEGIN IMMEDIATE")
+        writer.execute("CREATE TABLE new (a)")
+        assert "a" in [entry.article.text for entry in read_articles(tmp_path)]
+        assert "journal" not in capsys.readouterr().err
+        check_output(index, [tmp_path], index=True)
+        second = subprocess.run([sys.executable, "-c", script, index], capture_output=True, text=True)
+    assert "database is locked" in second.stderr
+
+
 def test_an_output_never_replaces_a_file_of_an_input_folder(tmp_path):
     news, elsewhere = tmp_path / "news", tmp_path / "elsewhere"
     news.mkdir(), elsewhere.mkdir()
@@ -82,13 +127,14 @@ def test_an_output_never_replaces_a_file_of_an_input_folder(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["stories.csv", "stories.xlsx", "stories.jsonl.gz"])
-def test_a_result_among_the_articles_is_not_read_and_may_be_replaced(tmp_path, name):
+def test_a_result_among_the_articles_is_not_read_and_may_be_replaced(tmp_path, capsys, name):
     save(tmp_path / "b.csv", [{"title": "A flood", "text": "b"}])
     before = read_articles([tmp_path], None)
     write_rows(tmp_path / name, STORIES, [dict.fromkeys(STORIES, "b")])
     (tmp_path / "report.html").write_text('<!doctype html><meta name="generator" content="semtasks"><p>A flood')
     assert check_output(tmp_path / name, [tmp_path]) and check_output(tmp_path / "report.html", [tmp_path])
     assert read_articles([tmp_path], None) == before
+    assert f"written by semtasks and were not read: {name}" in capsys.readouterr().err
     with pytest.raises(InputError, match="would destroy the input"):
         check_output(tmp_path / name, [tmp_path / name])
 

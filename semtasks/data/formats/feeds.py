@@ -170,8 +170,12 @@ def _without_secrets(url: str) -> str:
 def _row(entry: Cells, head: Head, place: Place, notices: Notices) -> Cells:
     """Its other fields stay, for `columns` to reach."""
     title = _plain(entry.get("title_detail"))
-    description = _prose(entry.get("summary_detail"), place, notices)
-    content = max((_prose(part, place, notices) for part in _parts(entry, "content")), key=len, default="")
+    summary, contents = entry.get("summary_detail"), _parts(entry, "content")
+    only_links = [part for part in (summary, *contents) if title and _is_only_links(part)]
+    description = "" if summary in only_links else _plain(summary)
+    content = max((_plain(part) for part in contents if part not in only_links), key=len, default="")
+    if only_links and not (description or content):
+        notices.count(place, markup.ONLY_LINKS, unit="item(s)")
     if not (description or content) and _is_recording(entry):
         description = markup.cleaned(str(entry.get(_CAPTION, "")))
     text = max(description, content, key=len)
@@ -221,11 +225,8 @@ def _is_recording(entry: Cells) -> bool:
     return "media_player" in entry or any(kind.startswith(_PLAYABLE) for kind in kinds)
 
 
-def _prose(detail: object, place: Place, notices: Notices) -> str:
-    if isinstance(detail, Mapping) and "html" in detail["type"] and markup.is_only_links(detail["value"]):
-        notices.count(place, "have a description of links only, which was not taken for their text", unit="item(s)")
-        return ""
-    return _plain(detail)
+def _is_only_links(detail: object) -> bool:
+    return isinstance(detail, Mapping) and "html" in detail["type"] and markup.is_only_links(detail["value"])
 
 
 def _plain(detail: object) -> str:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 NO_ARTICLE = "hold no article"
 TOO_LARGE = f"are over the limit of {limits.PAGE_SIZE // limits.MIB} MiB or {limits.PAGE_TAGS:,} tags"
+ONLY_LINKS = "have a description of links only, which was not taken for their text"
 _TOO_DEEP = f"are nested deeper than the limit of {limits.MARKUP_NESTING} levels"
 _MARKUP = re.compile(
     r"</(p|div|a|li|span|b|i|em|strong|font|h[1-6]|td|figure)>|<br\s*/?>|<img [^<>]*src=[\"']", re.IGNORECASE
@@ -25,7 +26,8 @@ _ADDRESS = re.compile(r"https?://\S+")
 _FULL_STOP = re.compile(r"\w[.!?…。！？؟।][\"'”’»)]?$")
 # In a script without spaces, two letters count as a word.
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{1,2}|[^\s\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]+")
-_LONGEST_LABEL = 5
+_LONGEST_LABEL = 5  # words
+_LONGEST_LIST = 10_000  # characters, for an aggregator's five links with long keys
 
 
 def has_markup(text: str) -> bool:
@@ -50,7 +52,7 @@ def text_of(html: str) -> str:
 
 def is_only_links(html: str) -> bool:
     """Whether a description holds no sentence, but only links and their labels, as "Comments: 12" is one."""
-    if "href" not in html and "://" not in html:
+    if len(html) > _LONGEST_LIST or ("href" not in html and "://" not in html):
         return False
     tree = _fragment(html)
     lines = _lines(tree)

@@ -92,7 +92,6 @@ def extract(page: Page) -> Extract:
         tree = markup.parse(html)
     except ValueError as fault:
         return Extract(fault=str(fault))
-    published, modified = _stated(tree, "published"), _stated(tree, "modified")
     try:
         article = trafilatura.extract(tree, favor_precision=True, include_comments=False) or ""
         about = trafilatura.extract_metadata(tree, page.url or None, _date_search())
@@ -106,21 +105,24 @@ def extract(page: Page) -> Extract:
         return Extract(fault=markup.NO_ARTICLE)
     saved = _SAVED_FROM.search(html[:4096])
     url = next(filter(links.is_web_link, (about.url or "", saved[1] if saved else "")), "")
-    return Extract(text, title, published or about.date or "", modified, url, about.sitename or "")
+    published, modified = _stated(tree, "published", about.date or ""), _stated(tree, "modified", "")
+    return Extract(text, title, published, modified, url, about.sitename or "")
 
 
-def _stated(tree: "HtmlElement", event: str) -> str:
-    """When the page says that it was published or modified: in Open Graph's terms, or else in schema.org's."""
+def _stated(tree: "HtmlElement", event: str, guess: str) -> str:
+    """When the page says that it was published or modified, in Open Graph's or schema.org's terms, or else `guess`."""
     key = f"date{event.title()}"
-    scripts = " ".join(tree.xpath("//script[@type='application/ld+json']/text()"))
-    in_schema = {
-        *re.findall(rf'"{key}"\s*:\s*"([^"]*)"', scripts),
-        *tree.xpath("//*[@itemprop=$key]/@content | //*[@itemprop=$key]/@datetime", key=key),
-    }
-    times = tree.xpath("//meta[@property=$name or @name=$name]/@content", name=f"article:{event}_time")
-    if len({time[:10] for time in in_schema}) == 1:  # with several days, some are those of other articles
-        times += sorted(in_schema, key=lambda time: (-len(time), time))
-    return next((str(time) for time in times if _STATED_DAY.match(time)), "")
+    open_graph = f"//meta[@property='article:{event}_time' or @name='article:{event}_time']/@content"
+    schema = f"//*[@itemprop='{key}']/@content | //*[@itemprop='{key}']/@datetime | //script/text()"
+    times = []
+    for found in tree.xpath(f"{open_graph} | {schema}"):
+        times += [str(found)] if found.is_attribute else re.findall(rf'"{key}"\s*:\s*"([^"]*)"', found)
+    times = [time for time in times if _STATED_DAY.match(time)]
+    days = {time[:10] for time in times}
+    if len(days) > 1:  # some are those of other articles, or of another zone
+        days &= {time[:10] for time in tree.xpath(open_graph)} or {guess[:10]}
+    on_day = [time for time in times if time[:10] in days]
+    return max(on_day, key=lambda time: ":" in time, default=guess)
 
 
 def _date_search() -> dict[str, object]:

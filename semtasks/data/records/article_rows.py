@@ -2,7 +2,6 @@
 
 import itertools
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from semtasks.data import cells
 from semtasks.data.cells import Cells, Row
-from semtasks.data.formats import feeds, folders, plain_text
+from semtasks.data.formats import decoding, feeds, folders, plain_text
 from semtasks.data.formats.memory import MemoryTable
 from semtasks.data.formats.tables import NoRows, Table, web_format
 from semtasks.data.notices import Notices
@@ -19,6 +18,9 @@ from semtasks.data.records import Place, replies
 from semtasks.data.records.replies import ArticleColumns
 from semtasks.data.records.results import is_result
 from semtasks.errors import InputError, listing
+
+# The organisers' downloader files an article under the last two digits of its id.
+_DOWNLOADED = re.compile(r"(?:^|/)(\d\d)/(?P<id>\d+\1)$")
 
 
 class _OwnResult(Exception):
@@ -54,15 +56,12 @@ class ArticleRows:
             )
 
     def _folder(self) -> Iterator[Row]:
-        """A file of one article gives it its name as an id, with its folders only where names repeat."""
         members = folders.data_files(self.path, self.notices, also=web_format)
-        names = Counter(Path(without_suffix(member)).name for member in members)
         results = []
         for member in members:
-            path, name = self.path / member, Path(without_suffix(member)).name
-            started = False
+            path, started = self.path / member, False
             try:
-                for place, row in self._file(path, name if names[name] == 1 else without_suffix(member)):
+                for place, row in self._file(path, _id_of(member)):
                     started = True
                     yield place.within(str(self.path)), row
             except _OwnResult:
@@ -106,7 +105,7 @@ class ArticleRows:
     def _records(self, path: Path) -> Iterator[Row]:
         if self._memory is not None:
             yield from self._memory
-        elif self.is_folder and path.suffix == ".json" and path.stat().st_size < 8 and not path.read_bytes().strip():
+        elif self.is_folder and path.suffix == ".json" and _is_blank(path):
             yield Place(str(path)), {"text": ""}  # as the organisers' downloader leaves it where it failed
         elif is_text(path) and not web_format(path) and (self.is_folder or not self._is_table(path)):
             yield from plain_text.rows(path, self._options, self.notices, alone=self._alone)
@@ -125,6 +124,18 @@ class ArticleRows:
 
 def first_row(path: PathName, columns: ArticleColumns) -> Cells:
     return next(iter(Table(path, columns, notices=Notices(silent=True))))[1]
+
+
+def _id_of(member: str) -> str:
+    """For a folder's file of one article. It does not depend on the other files, so it lasts as the folder grows."""
+    name = without_suffix(member)
+    official = _DOWNLOADED.search(name)
+    return official["id"] if official else name
+
+
+def _is_blank(path: Path) -> bool:
+    with decoding.open_bytes(path) as file:
+        return path.stat().st_size < 8 and not file.read().strip()
 
 
 def _is_reply(path: Path) -> bool:

@@ -106,19 +106,26 @@ class ArticleFile:
     def _with_pages(self, needed: Sequence[str]) -> Iterator[tuple[Draft, pages.Page | None]]:
         """Each row without its markup, and the whole page that it holds, if it holds one."""
         for place, row in self._rows:
-            draft = self._draft(place, row, needed)
-            entry, page = draft.entry, _page(row)
-            text = entry.article.text
+            draft, page = self._draft(place, row, needed), _page(row)
+            text = draft.entry.article.text
             if pages.is_page(text):
-                page = pages.Page(text, len(text), url=entry.url)
+                yield draft, pages.Page(text, len(text), url=draft.entry.url)
             else:
-                text = self._plain(text, place)
-            is_cut = text.endswith("]") and bool(_CUT_MARK.search(text))
-            text = _CUT_MARK.sub("", text) if is_cut else text
-            article = Article(text, self._plain(entry.article.title, place), entry.article.language)
-            if article != entry.article:
-                entry = replace(entry, article=article, is_summary=entry.is_summary or is_cut)
-            yield Draft(entry, self._plain(draft.description, place), draft.feed_language), page
+                yield self._without_markup(draft), page
+
+    def _without_markup(self, draft: Draft) -> Draft:
+        entry = draft.entry
+        text, is_summary = self._plain(entry.article.text, entry.place), entry.is_summary
+        may_be_links = text and entry.article.title and (is_summary or markup.has_markup(entry.article.text))
+        if may_be_links and markup.is_only_links(entry.article.text):
+            self.notices.count(entry.place, markup.ONLY_LINKS, unit="item(s)")
+            text, is_summary = "", True
+        if text.endswith("]") and _CUT_MARK.search(text):
+            text, is_summary = _CUT_MARK.sub("", text), True
+        article = Article(text, self._plain(entry.article.title, entry.place), entry.article.language)
+        if article != entry.article:
+            entry = replace(entry, article=article, is_summary=is_summary)
+        return Draft(entry, self._plain(draft.description, entry.place), draft.feed_language)
 
     def _plain(self, cell: str, place: Place) -> str:
         try:
@@ -148,14 +155,13 @@ class ArticleFile:
             source=either("source", entry.source or self._outlet(url), found.source),
             is_summary=False,
         )
-        return entry if found.fault else self._checked(entry)
+        return entry if found.fault else self._checked(entry, "If a page declares the wrong encoding, give `encoding`")
 
-    def _checked(self, entry: Entry) -> Entry:
+    def _checked(self, entry: Entry, remedy: str = "") -> Entry:
         whole = entry.article.whole
         if not whole:
             self.notices.count(entry.place, "have no text")
         elif is_garbled(whole):
-            remedy = "If a page or a feed declares the wrong encoding, give `encoding`"
             self.notices.count(entry.place, "have garbled text (decoded wrongly before it was saved)", remedy)
         return entry
 
@@ -204,7 +210,10 @@ class ArticleFile:
         if not title and normalise(layout.names.get("text")) in self._columns.fields["articles"]["title"]:
             title, text, is_summary = text, "", True
         elif text and not self._columns.maps("text"):
-            description = filled("description", used=False)
+            description = filled("description", used=False) if len(text) <= placeholders.LONGEST else ""
+            # Feeds and services call the text content. Where it says less than the description, it is not the article.
+            if normalise(layout.names["text"]) == "content" and 2 * len(text) < len(description):
+                text, description, is_summary = filled("description"), "", True
         elif not (page or self._columns.maps("text")):
             text = filled("description")
             # A table of texts with an empty cell is no list of headlines.
@@ -321,29 +330,31 @@ def holds_articles(path: PathName, options: ReadOptions | None) -> bool:
     """Whether a file or folder is nearer to single articles than to questions or pairs."""
     with suppress(InputError):
         columns = ArticleColumns(options.columns if options else {})
-        if not Path(path).is_dir():
-            return _holds_articles(Path(path), columns)
-        # The first may be a saved error, or a table of results.
-        members = folders.data_files(Path(path), Notices(silent=True), also=web_format)
-        return any(_holds_articles(Path(path, member), columns) for member in members[:_LOOKED_AT])
+        files = [Path(path)]
+        if Path(path).is_dir():
+            files = [Path(path, name) for name in folders.data_files(Path(path), Notices(silent=True), also=web_format)]
+        verdicts = (_holds_articles(file, columns) for file in files[:_LOOKED_AT])
+        return next((verdict for verdict in verdicts if verdict is not None), False)
     return False
 
 
-def _holds_articles(first: Path, columns: ArticleColumns) -> bool:
-    with suppress(InputError):
-        if web_format(first):
-            return True
-        try:
-            row = first_row(first, columns)
-        except InputError as error:
-            return is_text(first) or (isinstance(error, NoRows) and ".json" in first.suffixes)
-        if (items := replies.listed(row, columns)) == [] or not row or replies.is_error(row, columns):
-            return True
-        row = replies.flat(next((item for item in items or () if isinstance(item, dict)), row), columns)
-        held, scored = columns.held(row), "overall" in Columns({}).layout("sim", row).names
-        near = held & {"title", "description", "url", "date"} or (("text" in held or is_text(first)) and not scored)
-        return bool(near) and not _is_question_or_pair(row)
-    return False
+def _holds_articles(file: Path, columns: ArticleColumns) -> bool | None:
+    """None for a file that shows neither, such as a saved reply that is broken."""
+    if web_format(file):
+        return True
+    try:
+        row = first_row(file, columns)
+    except InputError as error:
+        return True if is_text(file) or (isinstance(error, NoRows) and ".json" in file.suffixes) else None
+    items = replies.listed(row, columns)
+    if items == [] or not row or replies.is_error(row, columns):
+        return True
+    row = replies.flat(next((item for item in items or () if isinstance(item, dict)), row), columns)
+    if _is_question_or_pair(row):
+        return False
+    held, scored = columns.held(row), "overall" in Columns({}).layout("sim", row).names
+    near = held & {"title", "description", "url", "date"} or (("text" in held or is_text(file)) and not scored)
+    return True if near else None
 
 
 def _is_question_or_pair(row: Cells) -> bool:

@@ -25,7 +25,13 @@ _MAIL = re.compile(r"((Mon|Tue|Wed|Thu|Fri|Sat|Sun), )?\d\d? [A-Z][a-z]{2} \d{4}
 _EAST_ASIAN = re.compile(r"(\d+) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]?")
 _FULL_YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
 _BUDDHIST_YEAR = re.compile(r"(?<![\d:])(?<!:\d\d\.)25\d\d(?![\d:])")
-_THAI_SHORT_YEAR = re.compile(r"(\d\d? ?[\u0e01-\u0e4e.]+ ?|\d\d?/\d\d?/)([4-9]\d)(?![\d:])")
+# dateparser drops Thai vowels, and so reads March as January.
+_THAI_MONTHS = (
+    *("มกราคม|ม[.]?ค", "กุมภาพันธ์|ก[.]?พ", "มีนาคม|มี[.]?ค", "เมษายน|เม[.]?ย", "พฤษภาคม|พ[.]?ค", "มิถุนายน|มิ[.]?ย"),
+    *("กรกฎาคม|ก[.]?ค", "สิงหาคม|ส[.]?ค", "กันยายน|ก[.]?ย", "ตุลาคม|ต[.]?ค", "พฤศจิกายน|พ[.]?ย", "ธันวาคม|ธ[.]?ค"),
+)
+_THAI_DAY = re.compile(r"(?<!\d)(\d\d?) ?([\u0e01-\u0e4e.]+?)\.? ?(?:[พค]\.ศ\. ?)?(\d{4}|\d\d)(?![\d:])")
+_THAI_IN_NUMBERS = re.compile(r"(?<![\d/])(\d\d?/\d\d?/)([4-9]\d)(?![\d:])")
 _BUDDHIST_ERA = 543
 _EARLIEST_SHORT_YEAR = 1980
 _PARSER = threading.Lock()  # dateparser keeps its state in its module
@@ -81,7 +87,7 @@ class Dates:
         # A year of two digits that lies far from today is of another century or another calendar.
         if not _FULL_YEAR.search(cell) and not _EARLIEST_SHORT_YEAR <= moment.year <= date.today().year + 1:
             raise ValueError
-        return moment.replace(tzinfo=zone) if zone else moment
+        return moment.replace(tzinfo=zone)  # in place of any that dateparser guessed
 
     def _local_time(self, cell: str, language: str) -> datetime:
         if _MAIL.fullmatch(cell):
@@ -111,11 +117,20 @@ def _in_common_era(cell: str, language: str) -> str:
     """With Western digits, a Buddhist year as the Gregorian one, and 2024年4月3日 as 2024-4-3."""
     if not cell.isascii():
         cell = "".join(str(unicodedata.decimal(letter, letter)) for letter in cell)
-    if not _FULL_YEAR.search(cell) and (language == "th" or re.search("[\u0e01-\u0e4e]", cell)):
-        cell = _THAI_SHORT_YEAR.sub(r"\g<1>25\2", cell)
+        cell = _THAI_DAY.sub(_thai_day, cell)
+    if language == "th":
+        cell = _THAI_IN_NUMBERS.sub(r"\g<1>25\2", cell)
     cell = _BUDDHIST_YEAR.sub(lambda year: str(int(year[0]) - _BUDDHIST_ERA), cell)
     # A short year before 年 counts from an emperor's accession or a republic's founding. As 0007, it names no day.
     return _EAST_ASIAN.sub(lambda day: f" {day[1]:0>4}-{day[2]}-{day[3]} ", cell).strip()
+
+
+def _thai_day(found: re.Match[str]) -> str:
+    """As year-month-day. A short year is Buddhist. One below 40 could be of either era, and so gets none."""
+    day, name, year = found.groups()
+    month = next((number for number, names in enumerate(_THAI_MONTHS, 1) if re.fullmatch(names, name)), 0)
+    century = "" if len(year) == 4 else "25" if year >= "40" else "00"
+    return f" {century}{year}-{month}-{day} "
 
 
 def _readings(found: re.Match[str]) -> dict[str, date]:

@@ -99,8 +99,13 @@ def of_pair(label: str) -> tuple[str, str, bool]:
 
 def detect(text: str, *, sure: bool = False) -> str:
     """The language that a text seems to be in. With `sure`, none where another is nearly as likely."""
-    ranked = list(itertools.islice(_likelihoods(text[:_OPENING]).items(), 2))
-    return "" if not ranked or (sure and ranked[0][1] - ranked[1][1] < _SURE) else ranked[0][0]
+    opening = text[:_OPENING]
+    if not any(map(str.isalpha, opening)):
+        return ""
+    if not sure:
+        return _likeliest(opening)
+    (likeliest, first), (_, second) = itertools.islice(_likelihoods(opening).items(), 2)
+    return likeliest if first - second >= _SURE else ""
 
 
 def unless_refuted(label: str, text: str) -> str:
@@ -127,13 +132,27 @@ def of_both(labels: Sequence[str], texts: Sequence[str]) -> tuple[str, str]:
 def _likelihoods(opening: str) -> dict[str, float]:
     """Each language's log-likelihood, the highest first."""
     import py3langid
-    from langcodes.data_dicts import MACROLANGUAGES
 
     found: dict[str, float] = {}
     for name, score in py3langid.rank(opening) if any(map(str.isalpha, opening)) else ():
-        # It takes short Mandarin for Wu, so a variety without a two-letter code counts as its language.
-        found.setdefault(code(MACROLANGUAGES.get(name, name) if len(name) > 2 else name), score)
+        found.setdefault(_detected(name), score)
     return found
+
+
+@functools.lru_cache(maxsize=512)
+def _likeliest(opening: str) -> str:
+    import py3langid
+
+    name, _ = py3langid.classify(opening)
+    return _detected(name)
+
+
+@functools.cache
+def _detected(name: str) -> str:
+    """The detector takes short Mandarin for Wu, so a variety without a two-letter code counts as its language."""
+    from langcodes.data_dicts import MACROLANGUAGES
+
+    return code(MACROLANGUAGES.get(name, name) if len(name) > 2 else name)
 
 
 def written_in(text: str) -> str:

@@ -7,7 +7,7 @@ from semtasks.data.notices import Notices
 from semtasks.data.records import Entry
 from semtasks.errors import quote
 
-_LONGEST = 200  # what is longer and repeats is an agency's report
+LONGEST = 200  # what is longer and repeats is an agency's report
 _FEWEST_TITLES = 3
 
 
@@ -25,7 +25,7 @@ def replaced(drafts: list[Draft], notices: Notices) -> list[Draft]:
     """The rows of one file, each with its description, or its title alone, where its text is a placeholder."""
     sharing: defaultdict[str, list[Draft]] = defaultdict(list)
     for draft in drafts:
-        if 0 < len(draft.entry.article.text) <= _LONGEST:
+        if 0 < len(draft.entry.article.text) <= LONGEST:
             sharing[draft.entry.article.text].append(draft)
     found = {text for text, rows in sharing.items() if len(rows) > 1 and _is_placeholder(rows, len(drafts))}
     return [_without_text(draft, notices) if draft.entry.article.text in found else draft for draft in drafts]

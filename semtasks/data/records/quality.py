@@ -1,11 +1,14 @@
 """What is wrong with text that can nevertheless be read."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 
 from semtasks import registry
 from semtasks.data.records import Pair, Place, Question, Record, rows_listing
 
+_ASCII_RUN = re.compile(r"([ -~]{4})[ -~]+([ -~]{4})")
+_TELLING = 300
 _NO_ARTICLE = "an empty article"
 
 
@@ -13,10 +16,12 @@ def is_garbled(text: str) -> bool:
     """Whether the text was decoded wrongly before it was saved. One sign of that could be real."""
     if (opening := text[:2000]).isascii():
         return False
+    # The test is slow, and only letters outside ASCII and their neighbours can fail it.
+    telling = _ASCII_RUN.sub(r"\1\2", opening)[:_TELLING]
 
     from ftfy.badness import badness
 
-    return badness(opening) + opening.count("\ufffd") > 1
+    return badness(telling) + opening.count("\ufffd") > 1
 
 
 def is_english_only(model: str) -> bool:

@@ -80,13 +80,13 @@ def listed(record: Cells, columns: ArticleColumns) -> list[object] | None:
 
 
 def is_error(record: Cells, columns: ArticleColumns) -> bool:
-    """Whether a record is a service's refusal, saved in place of its reply. One may have a title, but has no link."""
+    """Whether a record is a service's refusal, saved in place of its reply. It may have a title, as an article has."""
     inner = record.get("response")
     reply = inner if isinstance(inner, dict) else record
     status = str(reply.get("status", "")).lower()
     failed = status in ("error", "fail") or _FAILURE.fullmatch(status) or reply.get("ok") is False
     refused = failed or any(reply.get(key) for key in ("error", "errors", "fault"))
-    return bool(refused) and not columns.held(record) & {"text", "url", "id"}
+    return bool(refused) and not columns.held(record) & {"text", "url", "id", "date"}
 
 
 def is_article(item: object, columns: ArticleColumns) -> bool:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable
-from datetime import timedelta, timezone
+from contextlib import suppress
+from datetime import timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo
 
 _NAMES_BY_HOURS = {
     -10: "HST",
@@ -37,25 +39,36 @@ _HOURS_BY_COUNTRY: dict[str, dict[str, float]] = {
     "BST": {"BD": 6},
     "PST": {"PH": 8, "PK": 5},
 }
-_AFTER_TIME = re.compile(
-    r"(?P<time>\d:\d\d(:\d\d(\.\d+)?)?( ?[AaPp]\.?[Mm]\.?)?)"
-    r"(?:(?: ?(?:GMT|UTC)| |(?<=:\d\d:\d\d))(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?(?!\d)( \(.*\))?"
-    rf"| ?\(?(?!OCT|SAT|SEPT)(?P<name>{'|'.join(_HOURS)}|[A-Z]{{1,4}}T)\b\)?)"
-)
+_REGIONS = {"ET": "America/New_York", "CT": "America/Chicago", "MT": "America/Denver", "PT": "America/Los_Angeles"}
+_TIME = re.compile(r"\d:\d\d(:\d\d(\.\d+)?)?")
+_OFFSET = re.compile(r"(?:GMT ?|UTC ?| |^)(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?(?![\d:])( \(.*\))?")
+_NAME = re.compile(rf"\(?\b(?!OCT|SAT|SEPT)({'|'.join(_HOURS)}|[A-Z]{{1,4}}T|[A-Z][a-z]+/[A-Za-z_/]+)\b\)?")
+_END_OF_SPAN = re.compile(r"-\d\d?:\d\d")
 
 Countries = Callable[[], Iterable[str]]
 """Gives the codes of the countries that a date may be from, the likeliest first. It is seldom called."""
 
 
-def split_off(written: str, countries: Countries) -> tuple[str, timezone | None]:
-    """The date without its zone, and that zone. An abbreviation that is unknown or in doubt gives none."""
-    if not (found := _AFTER_TIME.search(written)):
+def split_off(written: str, countries: Countries) -> tuple[str, tzinfo | None]:
+    """The date without the zone that follows its time, and that zone. A name that is unknown or in doubt gives none."""
+    if not (time := _TIME.search(written)):
         return written, None
-    rest = written[: found.end("time")] + written[found.end() :]
-    if found["sign"]:
-        offset = timedelta(hours=int(found["hours"]), minutes=int(found["minutes"] or 0))
-        return rest, timezone(-offset if found["sign"] == "-" else offset)
-    hours = _HOURS.get(found["name"])
-    if local := _HOURS_BY_COUNTRY.get(found["name"]):
+    before, after = written[: time.end()], written[time.end() :]
+    if time[1] is None and _END_OF_SPAN.match(after):  # 10:30-11:30
+        return written, None
+    offset, name = _OFFSET.search(after), _NAME.search(after)
+    rest = " ".join((before + _NAME.sub("", _OFFSET.sub("", after))).split())
+    if offset:
+        ahead = timedelta(hours=int(offset["hours"]), minutes=int(offset["minutes"] or 0))
+        return rest, timezone(-ahead if offset["sign"] == "-" else ahead)
+    return rest, _named(name[1], countries) if name else None
+
+
+def _named(name: str, countries: Countries) -> tzinfo | None:
+    if name in _REGIONS or "/" in name:
+        with suppress(KeyError, ValueError, OSError):
+            return ZoneInfo(_REGIONS.get(name, name))
+    hours = _HOURS.get(name)
+    if local := _HOURS_BY_COUNTRY.get(name):
         hours = next((local[country] for country in countries() if country in local), hours)
-    return rest, None if hours is None else timezone(timedelta(hours=hours))
+    return None if hours is None else timezone(timedelta(hours=hours))
