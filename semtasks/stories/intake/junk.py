@@ -14,9 +14,9 @@ from semtasks.data.records import Article
 from semtasks.stories.store.readings import Appearance
 
 _RIDGE = 0.3
-_SEPARATION = 0.45
+_SEPARATION = 0.4
 _LONGEST = 1500
-_SURE, _POSSIBLE = 0.72, 0.25
+_SURE, _POSSIBLE = 0.38, 0.12
 """How much like a notice, from 0 to 1, a page must be: by itself, and at many links of one day."""
 _DAYS, _LINKS_OF_A_DAY = 3, 5
 
@@ -24,25 +24,29 @@ _DAYS, _LINKS_OF_A_DAY = 3, 5
 class Probe:
     """Tells from a vector how much its text reads as a notice."""
 
-    def __init__(self, notices: np.ndarray, news: np.ndarray, origin: np.ndarray) -> None:
-        """A ridge regression that gives these notices 1 and this news 0.
+    def __init__(self, notices: np.ndarray, news: np.ndarray) -> None:
+        """A kernel ridge regression that gives these notices 1, and 0 to this news and to all that is like neither.
 
-        It gives all texts 0 for an encoder that can't tell the two apart when each is left out in turn.
+        It gives every text 0 for an encoder that can't tell the two apart when each is left out in turn.
         """
-        self._origin = origin
-        vectors = self._centred(np.concatenate([notices, news]))
-        is_notice = np.arange(len(vectors)) < len(notices)
-        inverse = np.linalg.inv(vectors @ vectors.T + _RIDGE * np.eye(len(vectors)))
-        left_out = is_notice - inverse @ is_notice / np.diag(inverse)
+        self._centre = news.mean(0)
+        self._examples = self._centred(np.concatenate([notices, news]))
+        is_notice = np.arange(len(self._examples)) < len(notices)
+        inverse = np.linalg.inv(self._kernel(self._examples) + _RIDGE * np.eye(len(is_notice)))
+        weights = inverse @ is_notice
+        left_out = is_notice - weights / np.diag(inverse)
         separation = left_out[is_notice].mean() - left_out[~is_notice].mean()
-        self._weights = vectors.T @ inverse @ is_notice if separation >= _SEPARATION else np.zeros(len(origin))
+        self._weights = weights if separation >= _SEPARATION else np.zeros_like(weights)
 
     def likeness(self, vector: np.ndarray) -> float:
-        return float(self._centred(vector) @ self._weights)
+        return float(self._kernel(self._centred(vector)) @ self._weights)
 
     def _centred(self, vectors: np.ndarray) -> np.ndarray:
-        centred = vectors - self._origin
+        centred = vectors - self._centre
         return centred / (np.linalg.norm(centred, axis=-1, keepdims=True) + 1e-9)
+
+    def _kernel(self, centred: np.ndarray) -> np.ndarray:
+        return (centred @ self._examples.T).clip(min=0) ** 2
 
 
 def could_be_junk(article: Article) -> bool:

@@ -89,8 +89,8 @@ def _texts(index: Index, positions: Sequence[int], known_boilerplate: set[int]) 
 
 def _junk(index: Index, texts: dict[int, Text]) -> set[int]:
     """Among these articles, and among the others that show the very same text as one of them."""
-    references, origin = index.settings.references, Statistics.from_bytes(index.settings.statistics).origin
-    probe = junk.Probe(references["notices"], references["news"], origin)
+    references = index.settings.references
+    probe = junk.Probe(references["notices"], references["news"])
     short = {text.shown.inputs: position for position, text in texts.items() if junk.could_be_junk(text.shown.article)}
     found: set[int] = set()
     for position, vector in index.readings.vectors_of(short.values()).items():
