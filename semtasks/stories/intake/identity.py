@@ -50,7 +50,7 @@ def changes(record: Record, entries: Sequence[Entry], corrected: Set[int]) -> li
     """The articles that these entries would make or add to. None absorbs one that is `corrected`."""
     candidates = [Candidate(entry) for entry in with_ids(entries)]
     articles = _Articles(corrected)
-    for held in record.known_by((one.entry.id for one in candidates), (one.link for one in candidates)):
+    for held in record.known_by((one.entry.id for one in candidates), (one.address for one in candidates)):
         articles.hold(Change(held.id, held.position, held.entries))
     for candidate in candidates:
         articles.take(candidate)
@@ -76,13 +76,13 @@ def _digest(*parts: str) -> str:
 
 
 class _Articles:
-    """The articles that an addition touches, with their entries by link and by id."""
+    """The articles that an addition touches, with their entries by address and by id."""
 
     def __init__(self, corrected: Set[int]) -> None:
         self.all: dict[Change, int] = {}
         """Each with its age: the held ones by position, and then the new ones."""
         self._corrected = corrected
-        self._by_link: defaultdict[str, list[Candidate]] = defaultdict(list)
+        self._by_address: defaultdict[str, list[Candidate]] = defaultdict(list)
         self._by_id: defaultdict[str, list[Candidate]] = defaultdict(list)
         self._article_of: dict[int, Change] = {}
         self._successors: dict[Change, Change] = {}
@@ -109,7 +109,7 @@ class _Articles:
     def _matches(self, new: Candidate) -> list[Change]:
         """The oldest first."""
         found: set[Change] = set()
-        for known in [*self._by_link[new.link], *self._by_id[new.entry.id]]:
+        for known in [*self._by_address[new.address], *self._by_id[new.entry.id]]:
             article = self._current(known)
             if article not in found and _are_versions(new, known, article):
                 found.add(article)
@@ -135,8 +135,7 @@ class _Articles:
     def _list(self, candidate: Candidate, article: Change) -> None:
         self._article_of[id(candidate)] = article
         self._by_id[candidate.entry.id].append(candidate)
-        if candidate.link:
-            self._by_link[candidate.link].append(candidate)
+        self._by_address[candidate.address].append(candidate)
 
     def _current(self, candidate: Candidate) -> Change:
         article = self._article_of[id(candidate)]
@@ -147,7 +146,7 @@ class _Articles:
 
 def _are_versions(new: Candidate, known: Candidate, article: Change) -> bool:
     """An empty entry says nothing of its story. It joins one article under its name, and never joins two."""
-    shares_link = bool(new.link) and new.link == known.link
+    shares_link = new.address == known.address
     if not new.entry.article.whole or not any(entry.article.whole for entry in article.entries):
         return shares_link or not (new.link and known.link)
     if not known.entry.article.whole:

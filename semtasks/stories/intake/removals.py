@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from semtasks.data import links
 from semtasks.data.records import Entry
 from semtasks.stories.intake import identity, sameness
-from semtasks.stories.store.record import Record
+from semtasks.stories.store.record import Record, address_of
 
 
 def is_removed(record: Record, entries: Sequence[Entry]) -> bool:
@@ -22,12 +22,11 @@ def marks(entries: Iterable[Entry]) -> set[bytes]:
         title, moment = sameness.telling_title(entry), sameness.moment_of(entry)
         name, link = entry.given_id, links.cleaned(entry.url)
         found.add(_hash("id and text", name, *entry.inputs))
+        found.add(_hash("address and text", address_of(entry), entry.article.text or entry.article.title))
         if title and not link:
             found.add(_hash("id and title", name, title, entry.day))
         if moment:
             found.add(_hash("id and time", name, link or entry.source, moment))
-        if link:
-            found.add(_hash("link and text", link, entry.article.text or entry.article.title))
         if link and title:
             found.add(_hash("link and title", link, title))
     return found

@@ -14,6 +14,7 @@ from semtasks.data import links
 from semtasks.data.records import Entry
 from semtasks.data.records.dates import instant
 from semtasks.stories.grouping import words
+from semtasks.stories.store.record import address_of
 
 _TITLE_WORDS = 4
 """A shorter title, such as 'Police report', can stand over any story."""
@@ -38,6 +39,10 @@ class Candidate:
     @cached_property
     def link(self) -> str:
         return links.cleaned(self.entry.url)
+
+    @cached_property
+    def address(self) -> str:
+        return address_of(self.entry)
 
     @cached_property
     def _ids(self) -> np.ndarray:

@@ -73,9 +73,14 @@ def _compare(one: Entry, other: Entry) -> int:
     return (first[:10] > second[:10]) - (first[:10] < second[:10])
 
 
+def _comparable(entry: Entry) -> bytes:
+    """In bytes, which give a Chinese character about the weight that it has."""
+    return " ".join(entry.article.text.split()).rstrip(_CUT_MARKS).encode()
+
+
 def _is_cut(version: Entry, other: Entry) -> bool:
     """Whether a version only gives less of the other: a part of its text, a feed's summary of it, or a stub."""
-    short, long = (" ".join(entry.article.text.split()).rstrip(_CUT_MARKS) for entry in (version, other))
+    short, long = _comparable(version), _comparable(other)
     if len(short) >= len(long):
         return False
     if short in long or (version.is_summary and not other.is_summary):

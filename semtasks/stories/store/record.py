@@ -4,6 +4,7 @@ An article has versions, which differ in title or text. A version has arrivals, 
 came with: its id, link, outlet, language and dates.
 """
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -24,14 +25,23 @@ SCHEMA = """
     CREATE TABLE versions (version INTEGER PRIMARY KEY, position INTEGER NOT NULL, title TEXT, text TEXT);
     CREATE INDEX versions_by_position ON versions (position);
     CREATE TABLE arrivals (
-        arrival INTEGER PRIMARY KEY, version INTEGER NOT NULL, given_id TEXT, link TEXT,
+        arrival INTEGER PRIMARY KEY, version INTEGER NOT NULL, given_id TEXT, address TEXT,
         url TEXT, source TEXT, lang TEXT, date TEXT, updated TEXT, is_summary INTEGER
     );
     CREATE INDEX arrivals_by_version ON arrivals (version);
     CREATE INDEX arrivals_by_given_id ON arrivals (given_id);
-    CREATE INDEX arrivals_by_link ON arrivals (link) WHERE link IS NOT NULL;
+    CREATE INDEX arrivals_by_address ON arrivals (address);
     CREATE TABLE removals (mark BLOB PRIMARY KEY) WITHOUT ROWID
 """
+
+
+def address_of(entry: Entry) -> str:
+    """Its cleaned link. Without one, a hash that stays the same when its file is named from another folder."""
+    if link := links.cleaned(entry.url):
+        return link
+    file_name = (entry.given_id or "").rpartition("/")[2]
+    content = "\0".join([file_name, entry.source, *entry.inputs])
+    return hashlib.blake2b(content.encode(), digest_size=12).hexdigest()
 
 
 class Held(NamedTuple):
@@ -89,16 +99,16 @@ class Record:
             entries[position, name].append(entry)
         return [Held(position, name, own) for (position, name), own in sorted(entries.items())]
 
-    def known_by(self, given_ids: Iterable[str], cleaned_links: Iterable[str]) -> list[Held]:
-        """The articles that have one of these ids, or came with one of them or under one of these links."""
+    def known_by(self, given_ids: Iterable[str], addresses: Iterable[str]) -> list[Held]:
+        """The articles that have one of these ids, or came with one of them or under one of these addresses."""
         ids = among(given_ids)
         positions = self._database.column(
             """SELECT position FROM articles WHERE id IN ?
             UNION SELECT position FROM arrivals JOIN versions USING (version) WHERE given_id IN ?
-            UNION SELECT position FROM arrivals JOIN versions USING (version) WHERE link IN ?""",
+            UNION SELECT position FROM arrivals JOIN versions USING (version) WHERE address IN ?""",
             ids,
             ids,
-            among(cleaned_links),
+            among(addresses),
         )
         return self.articles(positions)
 
@@ -118,7 +128,7 @@ class Record:
             key = self._database.insert("INSERT INTO versions VALUES (NULL, ?, ?, ?)", *version)
         self._database.run(
             "INSERT INTO arrivals VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            *(key, entry.given_id, links.cleaned(entry.url) or None, entry.url, entry.source),
+            *(key, entry.given_id, address_of(entry), entry.url, entry.source),
             *(entry.article.language, entry.date, entry.updated, entry.is_summary),
         )
 
