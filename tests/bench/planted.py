@@ -1,17 +1,25 @@
-"""Large indexes of made-up articles, as they stand after embedding: each has a vector, and the words of a full text."""
+"""Large indexes of made-up articles, as they stand after embedding.
+
+Each has a vector and the terms of a full text, and a title and a summary of made-up words for `--match` to find.
+"""
 
 import datetime
 
 import numpy as np
 
 from semtasks import Collection
-from semtasks.stories import sketches, words
-from semtasks.stories.evidence import Evidence
-from semtasks.stories.index import Index
-from semtasks.stories.profiles import NEAR, WAYS, Profiles, unit
+from semtasks.data.records import Article, Entry
+from semtasks.stories.grouping import words
+from semtasks.stories.grouping.profiles import Profile, Profiles
+from semtasks.stories.grouping.vectors import unit
+from semtasks.stories.intake import copies, roles
+from semtasks.stories.store.index import Index
+from semtasks.stories.store.originals import time_of
+from semtasks.stories.store.roles import Role
 
-WIDTH = 384
-_WORDS, _OF_THE_STORY = 330, 40
+_WORDS, _OF_THE_STORY, _VOCABULARY = 330, 40, 200_000
+_IN_THE_TITLE, _IN_THE_SUMMARY = 12, 50
+_LETTERS = str.maketrans("0123456789abcdef", "ptkmnslrbdaeiouy")
 
 
 def stories_of(shape, count):
@@ -21,50 +29,66 @@ def stories_of(shape, count):
     return generator.permutation(np.repeat(np.arange(1 if shape == "one story" else count), sizes)[:count])
 
 
-def _direction(seed):
-    return unit(np.random.default_rng(seed).standard_normal(WIDTH, np.float32))
+def word(rank):
+    """One word in ten is two Chinese characters."""
+    if rank % 10 == 9:
+        return chr(0x4E00 + rank % 2999) + chr(0x4E00 + rank // 10 % 3001)
+    return f"{rank * 2_654_435_761 % 2**28:x}".translate(_LETTERS)
 
 
-def _article(story, generator):
-    """Cosines are about 0.7 within a story and 0.15 within a topic. Words follow Zipf's law, but the story's own."""
-    vector = unit(0.45 * _direction([1, story % 500]) + 0.9 * _direction([2, story]) + 0.65 * _direction(generator))
-    ranks = np.exp(generator.uniform(0, np.log(200_000), _WORDS)).astype(np.int64)
-    own = 200_000 + 20 * story + generator.integers(20, size=_OF_THE_STORY)
-    distinct, first, counts = np.unique(generator.permutation([*ranks, *own]), return_index=True, return_counts=True)
-    terms = np.zeros(len(distinct), words.TERM)
-    terms["id"], terms["at"], terms["count"], terms["titled"] = (
-        distinct * 2_654_435_761 % 2**29 * 2,
-        first,
-        counts,
-        first < 12,
+def _vector(story, generator, origin):
+    """Seen from the encoder's origin, cosines are about 0.7 within a story and 0.15 within a topic."""
+    topic, own, noise = (
+        unit(np.random.default_rng(seed).standard_normal(len(origin), np.float32))
+        for seed in ([1, story % 500], [2, story], generator)
     )
+    return origin + unit(0.45 * topic + 0.9 * own + 0.65 * noise) * np.sqrt(1 - origin @ origin)
+
+
+def _terms_and_article(story, generator):
+    """Words follow Zipf's law, but for the story's own."""
+    common = np.exp(generator.uniform(0, np.log(_VOCABULARY), _WORDS)).astype(np.int64)
+    own = _VOCABULARY + 20 * story + generator.integers(20, size=_OF_THE_STORY)
+    ranks = generator.permutation(np.concatenate([common, own]))
+    distinct, first, counts = np.unique(ranks, return_index=True, return_counts=True)
+    terms = np.zeros(len(distinct), words.TERM)
+    terms["id"] = distinct * 2_654_435_761 % 2**29 * 2
+    terms["at"], terms["count"], terms["titled"] = first, counts, first < _IN_THE_TITLE
     terms["rarity"] = np.where(distinct < 6000, 11 + 10 * np.log10(distinct), words.RAREST)
-    return vector, np.sort(terms, order="id")
+    written = [word(rank) for rank in ranks[: _IN_THE_TITLE + _IN_THE_SUMMARY].tolist()]
+    article = Article(" ".join(written[_IN_THE_TITLE:]), " ".join(written[:_IN_THE_TITLE]), "en")
+    return terms[np.argsort(terms["id"])], article
 
 
 def make(path, stories, model):
-    """Each article is stored as a story of its own, which is quick. A threshold then has them grouped."""
+    """Each article is stored in its right story, which is quick. A threshold then has them grouped afresh."""
     with Collection(path, model=model) as collection:
-        collection.add([{"id": "first", "text": "This makes the index hold what its model gives it."}])
-        collection.remove("first")
-    index, generator, start = Index(path), np.random.default_rng(0), datetime.date(2025, 1, 1).toordinal()
+        collection.regroup()  # which stores what the index needs of its model
+    index, generator = Index.open(path), np.random.default_rng(0)
     with index.writing():
-        census = index.census()
-        for part in np.array_split(np.arange(len(stories)), len(stories) // 10_000 + 1):
-            vectors, terms = zip(*(_article(story, generator) for story in stories[part].tolist()), strict=True)
-            days = start + stories[part] % 300 + part % 2
-            profiles = Profiles.of(np.array(vectors), terms, ["en"] * len(part), days)
-            census.count(profiles)
-            sketched = sketches.of(Evidence(profiles, census), np.arange(len(part)))
-            for at, day, vector, own, sketch in zip((part + 2).tolist(), days, vectors, terms, sketched, strict=True):
-                index.run(
-                    """INSERT INTO articles (position, id, key, title, lang, date, url, source, addition, vector_key,
-                    original, story) VALUES (?1, ?1, ?2, 'Article ' || ?1, 'en', ?3, '', '', 1, ?2, ?1, ?1)""",
-                    *(at, at.to_bytes(16), str(datetime.date.fromordinal(day))),
-                )
-                index.run("INSERT INTO stories VALUES (?, NULL)", at)
-                index.run("INSERT INTO vectors VALUES (?, ?)", at.to_bytes(16), bytes(vector))
-                index.run("INSERT INTO texts VALUES (?, ?, '')", at, bytes(own))
-                index.run("INSERT INTO reports VALUES (?, ?, ?)", at, bytes(sketch), bytes(4 * WAYS * NEAR))
-        index.store_census(census)
+        grouper, ids = roles.grouper_of(index), {story: index.story_ids.new() for story in np.unique(stories).tolist()}
+        for part in np.array_split(stories, len(stories) // 10_000 + 1):
+            profiles, articles = {}, {}
+            for story in part.tolist():
+                position, article, profile = _store(index, story, ids[story], generator, grouper.statistics.origin)
+                articles[position], profiles[position] = article, profile
+            together = Profiles.of(profiles.values())
+            grouper.statistics.count(together)
+            index.roles.add_sketches(list(profiles), grouper.sketches(together))
+            index.full_text.add(articles)
+        index.settings.statistics = grouper.statistics.to_bytes()
     index.close()
+
+
+def _store(index, story, story_id, generator, origin):
+    vector, (terms, article) = _vector(story, generator, origin), _terms_and_article(story, generator)
+    name = generator.bytes(6).hex()
+    date = str(datetime.date(2025, 1, 1) + datetime.timedelta(story % 300 + int(generator.integers(2))))
+    source = f"outlet{generator.integers(200)}.example"
+    entry = Entry(name, article, date, f"https://{source}/{name}", source=source, given_id=name, updated=date)
+    position = index.record.add_article(name, 0, story_id)
+    index.record.add_entry(position, entry)
+    index.readings.add_vectors([name.encode()], vector[None])
+    index.readings.add(position, entry, name.encode(), terms.tobytes(), article)
+    index.roles.add(position, Role.ORIGINAL, fingerprints=copies.fingerprints(article))
+    return position, article, Profile(vector, terms, "en", time_of(date), "", article.title, article.text)
