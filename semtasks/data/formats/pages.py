@@ -114,7 +114,7 @@ def _stated(tree: "HtmlElement", event: str, guess: str) -> str:
     key = f"date{event.title()}"
     open_graph = f"//meta[@property='article:{event}_time' or @name='article:{event}_time']/@content"
     schema = f"//*[@itemprop='{key}']/@content | //*[@itemprop='{key}']/@datetime | //script/text()"
-    times = []
+    times: list[str] = []
     for found in tree.xpath(f"{open_graph} | {schema}"):
         times += [str(found)] if found.is_attribute else re.findall(rf'"{key}"\s*:\s*"([^"]*)"', found)
     times = [time for time in times if _STATED_DAY.match(time)]

@@ -1,31 +1,20 @@
 """Words that a feed or a service puts in place of every article's text, such as "Only available in paid plans"."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from semtasks.data.notices import Notices
-from semtasks.data.records import Entry
+from semtasks.data.records.drafts import LONGEST_PLACEHOLDER, Draft
 from semtasks.errors import quote
 
-LONGEST = 200  # what is longer and repeats is an agency's report
 _FEWEST_TITLES = 3
-
-
-@dataclass(frozen=True, slots=True)
-class Draft:
-    """An entry whose text and dates are still to be settled, which takes the other rows of its file."""
-
-    entry: Entry
-    description: str = ""
-    """The text to fall back on."""
-    feed_language: str = ""
 
 
 def replaced(drafts: list[Draft], notices: Notices) -> list[Draft]:
     """The rows of one file, each with its description, or its title alone, where its text is a placeholder."""
     sharing: defaultdict[str, list[Draft]] = defaultdict(list)
     for draft in drafts:
-        if 0 < len(draft.entry.article.text) <= LONGEST:
+        if 0 < len(draft.entry.article.text) <= LONGEST_PLACEHOLDER:
             sharing[draft.entry.article.text].append(draft)
     found = {text for text, rows in sharing.items() if len(rows) > 1 and _is_placeholder(rows, len(drafts))}
     return [_without_text(draft, notices) if draft.entry.article.text in found else draft for draft in drafts]
