@@ -52,9 +52,7 @@ class ArticleFile:
     def entries(self, *needed: str, unique_ids: bool = True) -> list[Entry]:
         """Every article, in order. Each must have a column for the `needed` fields."""
         by_file = itertools.groupby(self._drafts.read(needed), lambda draft: draft.entry.place.member)
-        files = [
-            list(rows) for _, rows in by_file
-        ]
+        files = [list(rows) for _, rows in by_file]
         # A file shows the order of its own dates. Files of one article each can only show it together.
         together = _dates_of([drafts[0] for drafts in files if len(drafts) == 1])
         found = []
@@ -171,7 +169,7 @@ def holds_articles(path: PathName, options: ReadOptions | None) -> bool:
         columns = ArticleColumns(options.columns if options else {})
         files = [Path(path)]
         if Path(path).is_dir():
-        files = [Path(path, name) for name in folders.data_files(Path(path), Notices(silent=True), also=web_format)]
+            files = [Path(path, name) for name in folders.data_files(Path(path), Notices(silent=True), also=web_format)]
         verdicts = (_holds_articles(file, columns) for file in files[:_LOOKED_AT])
         return next((verdict for verdict in verdicts if verdict is not None), False)
     return False
