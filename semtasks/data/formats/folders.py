@@ -106,7 +106,7 @@ def is_report(path: Path) -> bool:
         return False
     try:
         with decoding.open_bytes(path) as file:
-            start = file.read(1024)
+            start = file.read(4096)
     except (OSError, EOFError, zlib.error, InputError):
         return False
     return any(mark in start for mark in _OWN_MARKS)
