@@ -14,7 +14,6 @@ from semtasks.data.formats.json_rows import as_row
 from semtasks.data.formats.tables import checked_size
 from semtasks.data.notices import Notices
 from semtasks.data.places import Place
-from semtasks.data.records import languages
 from semtasks.errors import InputError, listing, quote
 
 if TYPE_CHECKING:
@@ -51,22 +50,6 @@ class MemoryTable:
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self._rows)
-
-
-def warm_up(*, detector: bool) -> None:
-    """Load now what reading would load on first use, so that a model's calls open no file."""
-    import difflib  # noqa: F401
-
-    import ftfy.badness  # noqa: F401
-    import pandas
-
-    from semtasks.data.records import segmenting  # noqa: F401
-
-    pandas.DataFrame([{"id": ""}]).to_dict("records")
-    languages.code("German")
-    languages.of_pair("pt-br")
-    if detector:
-        languages.detect("A text.")
 
 
 def _as_json(value: object, missing: tuple[object, ...], depth: int = 0) -> object:
