@@ -81,13 +81,6 @@ def test_a_folder_has_an_article_in_each_file(tmp_path, capsys):
     assert [(entry.id, entry.article.text) for entry in read(tmp_path / "x/test.txt")] == [("test", "{Not JSON}")]
 
 
-def test_a_file_keeps_its_id_as_its_folder_grows(tmp_path):
-    for count, outlet in enumerate(("post", "courier"), 1):
-        (tmp_path / outlet).mkdir()
-        (tmp_path / outlet / "1.txt").write_text(outlet)
-        assert [entry.given_id for entry in read(tmp_path)] == ["courier/1", "post/1"][-count:]
-
-
 def test_which_texts_are_summaries():
     rows = [
         {"title": "A", "text": "The article.", "description": "A summary that is longer than the article itself."},

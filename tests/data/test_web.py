@@ -137,7 +137,7 @@ def test_the_folder_that_a_browser_saves_beside_a_page_is_passed_over(tmp_path, 
     for name in ("my-page.html", f"my-page{suffix}/advert.html", "my-page_archive/old.html"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(PAGE, "utf-8")
-    assert [entry.id for entry in read_articles(tmp_path)] == ["my-page", "my-page_archive/old"]
+    assert [entry.id for entry in read_articles(tmp_path)] == ["my-page", "old"]
 
 
 def test_a_fetched_page_reads_as_its_file_does_in_any_thread(capsys):

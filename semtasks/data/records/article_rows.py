@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -18,9 +19,6 @@ from semtasks.data.records import Place, replies
 from semtasks.data.records.replies import ArticleColumns
 from semtasks.data.records.results import is_result
 from semtasks.errors import InputError, listing
-
-# The organisers' downloader files an article under the last two digits of its id.
-_DOWNLOADED = re.compile(r"(?:^|/)(\d\d)/(?P<id>\d+\1)$")
 
 
 class _OwnResult(Exception):
@@ -56,12 +54,15 @@ class ArticleRows:
             )
 
     def _folder(self) -> Iterator[Row]:
+        """A file of one article gives it its name as an id, with its folders only where names repeat."""
         members = folders.data_files(self.path, self.notices, also=web_format)
+        names = Counter(Path(without_suffix(member)).name for member in members)
         results = []
         for member in members:
-            path, started = self.path / member, False
+            path, name = self.path / member, Path(without_suffix(member)).name
+            started = False
             try:
-                for place, row in self._file(path, _id_of(member)):
+                for place, row in self._file(path, name if names[name] == 1 else without_suffix(member)):
                     started = True
                     yield place.within(str(self.path)), row
             except _OwnResult:
@@ -124,13 +125,6 @@ class ArticleRows:
 
 def first_row(path: PathName, columns: ArticleColumns) -> Cells:
     return next(iter(Table(path, columns, notices=Notices(silent=True))))[1]
-
-
-def _id_of(member: str) -> str:
-    """For a folder's file of one article. It does not depend on the other files, so it lasts as the folder grows."""
-    name = without_suffix(member)
-    official = _DOWNLOADED.search(name)
-    return official["id"] if official else name
 
 
 def _is_blank(path: Path) -> bool:
