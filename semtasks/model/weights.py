@@ -7,9 +7,9 @@ import torch
 
 from semtasks import console
 from semtasks.augment.bertscore import Reranker
-from semtasks.data.records.warming import warm_up
 from semtasks.data.records import Record
 from semtasks.data.records.quality import is_english_only
+from semtasks.data.records.warming import warm_up
 from semtasks.encoders.packing import Packing
 from semtasks.encoders.pretrained import Embeddings
 from semtasks.encoders.processes import Processes
