@@ -11,7 +11,6 @@ from semtasks import Collection
 from semtasks.data.records import Article, Entry
 from semtasks.stories.grouping import words
 from semtasks.stories.grouping.profiles import Profile, Profiles
-from semtasks.stories.grouping.vectors import unit
 from semtasks.stories.intake import copies, roles
 from semtasks.stories.store.index import Index
 from semtasks.stories.store.originals import time_of
@@ -34,6 +33,10 @@ def word(rank):
     if rank % 10 == 9:
         return chr(0x4E00 + rank % 2999) + chr(0x4E00 + rank // 10 % 3001)
     return f"{rank * 2_654_435_761 % 2**28:x}".translate(_LETTERS)
+
+
+def unit(vector):
+    return vector / np.linalg.norm(vector)
 
 
 def _vector(story, generator, origin):
