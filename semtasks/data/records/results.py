@@ -15,6 +15,7 @@ _FOUND = {"query_id", "rank", "id", "Overall", "cosine", "title"}
 _ARTICLE_TABLES = (
     *(_GROUPED, _GROUPED | {"source", "copy_of", "junk"}),
     *(_FOUND, _FOUND | {"story", "date", "source", "url"}),
+    {"query_id", "rank", "id", "title", "story", "date", "source", "url", "lang"},  # of `search --match`
 )
 _STORIES = {
     *("story", "status", "headline", "size", "reports", "sources", "languages", "first", "latest"),

@@ -87,7 +87,7 @@ def _name(index: Index, groups: Sequence[Sequence[int]]) -> None:
     """Each group takes the oldest story among its articles, or else a new one, the largest group first."""
     stories = index.story_ids.of(position for group in groups for position in group)
     copies = Counter(index.roles.copies_of(stories).values())
-    moves = {}
+    moves: dict[int, int] = {}
     for group in sorted(groups, key=lambda group: -sum(1 + copies[position] for position in group)):
         story, *younger = sorted({stories[position] for position in group} - {0}) or [index.story_ids.new()]
         for other in younger:

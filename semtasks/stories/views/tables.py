@@ -21,7 +21,7 @@ from semtasks.stories.views.story import Story
 ARTICLE_COLUMNS = ["id", "story", "story_size", "title", "lang", "date", "url", "source", "copy_of", "junk", "updated"]
 STORY_COLUMNS = ["story", "status", "headline", "size", "reports", "sources", "languages", "first", "latest"]
 STORY_COLUMNS += ["first_source", "merged"]
-MATCH_COLUMNS = ["id", "title", "story", "date", "source", "url", "lang"]
+MATCH_COLUMNS = ["query_id", "rank", "id", "title", "story", "date", "source", "url", "lang"]
 _PAGE_READS = 1000
 
 
@@ -107,7 +107,8 @@ def matching(index: Index, match: str, top: int | None) -> pd.DataFrame:
     listed = story_view.by_time(index.listing.at(index.listing.matching(query.expression(match))))
     dated = [article for article in reversed(listed) if article.date]
     ordered = dated + listed[len(dated) :]
-    return pd.DataFrame(ordered[:top], columns=Listed._fields)[MATCH_COLUMNS]
+    table = pd.DataFrame(ordered[:top], columns=Listed._fields)
+    return table.assign(query_id="match", rank=table.index + 1)[MATCH_COLUMNS]
 
 
 def versions_of(index: Index, position: int) -> pd.DataFrame:

@@ -137,7 +137,7 @@ def test_every_copy_is_found_by_what_it_shows_now_and_no_model_is_loaded(small, 
     collection.remove(1)
     embedded.clear()
     lines = cli("search", collection.path, "--match", "tanner").out.splitlines()
-    assert [line.split(",")[0] for line in lines] == ["id", *map(str, range(13, 1, -1))]
+    assert [line.split(",")[2] for line in lines] == ["id", *map(str, range(13, 1, -1))]
     assert collection.search(match="cooper").id.tolist() == ["0"] and len(collection.search(match="crane", top=3)) == 3
     assert not embedded
 
