@@ -7,8 +7,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypedDict, Unpack
 
-import pandas as pd
-
 from semtasks import console
 from semtasks.data.options import PathName, ReadOptions, check_batch_size
 from semtasks.data.records import Entry
@@ -34,6 +32,8 @@ from semtasks.stories.views.filtering import Day, Names
 from semtasks.stories.views.tables import Selection
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from semtasks.stories.following.polling import Polled
     from semtasks.stories.following.subscribing import FollowedFeed
 
@@ -143,12 +143,12 @@ class Collection:
         with self._speaking():
             return self._add(Addition(entries_of(articles, read, unique_ids=False), restore=restore))
 
-    def articles(self, *, characters: int | None = None) -> pd.DataFrame:
+    def articles(self, *, characters: int | None = None) -> "DataFrame":
         """One row for each article, in the order added, with its whole text or the first `characters` of it."""
         with self._reading() as index:
             return tables.with_texts(index, index.listing.all(), characters)
 
-    def versions(self, id: Id) -> pd.DataFrame:
+    def versions(self, id: Id) -> "DataFrame":
         """Each title and text that an article has had, oldest first."""
         with self._reading() as index:
             return tables.versions_of(index, index.record.position_of(id))
@@ -178,7 +178,7 @@ class Collection:
         *,
         match: str | None = None,
         read: ReadOptions | None = None,
-    ) -> pd.DataFrame:
+    ) -> "DataFrame":
         """The `top` articles, 10 by default, that are closest in story to a text, to each of several, or to articles.
 
         A string is a text, so give a file of articles as a `pathlib.Path`. With `match` in place of a query, it gives
@@ -215,7 +215,7 @@ class Collection:
         headline_lang: str | None = None,
         articles: bool = False,
         report: PathName | None = None,
-    ) -> pd.DataFrame:
+    ) -> "DataFrame":
         """One row for each story: the new and the grown first, and then the largest.
 
         `new` keeps those that the last addition began or grew, and `since` those with an article from that date on.
@@ -232,7 +232,7 @@ class Collection:
                 tables.write_page(report, index, found, self._name, f"{self._how_grouped} {selection}".strip())
         return tables.stories(found, articles)
 
-    def nearest(self, story: int) -> pd.DataFrame:
+    def nearest(self, story: int) -> "DataFrame":
         """The few other stories that come closest to one, each with the score of the closest two articles."""
         with self._reading() as index:
             return searching.nearest_stories(index, tables.current_story(index, story))
@@ -273,7 +273,7 @@ class Collection:
                 return correcting.forget(index, first, second)
             return correcting.correct(index, Correction(first, second, kind))
 
-    def corrections(self) -> pd.DataFrame:
+    def corrections(self) -> "DataFrame":
         """In the order in which they were made."""
         with self._reading() as index:
             return tables.corrections(index)

@@ -4,9 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypedDict, Unpack
-
-import pandas as pd
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from semtasks import console
 from semtasks.data.options import PathName, ReadOptions
@@ -20,6 +18,9 @@ from semtasks.stories.intake.inputs import entries_of, paths_in
 from semtasks.stories.store.database import is_index
 from semtasks.stories.views import query as match_query
 from semtasks.stories.views import searching
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class Running(TypedDict, total=False):
@@ -112,7 +113,7 @@ def search(
     out: PathName | None = None,
     read: ReadOptions | None = None,
     **running: Unpack[Running],
-) -> pd.DataFrame:
+) -> "DataFrame":
     """Of `articles`, or of an index: the `top` that are closest in story to `text` or to each article of `query`, or
     all that have the words of `match`."""
     if sum(given is not None for given in (text, query, match)) != 1:
@@ -184,6 +185,6 @@ def check_outputs(table: PathName | None, report: PathName | None, inputs: Seque
         table_format(table)
 
 
-def write_table(path: PathName, table: pd.DataFrame) -> None:
+def write_table(path: PathName, table: "DataFrame") -> None:
     names = list(table.columns)
     write_rows(path, names, (dict(zip(names, row, strict=True)) for row in table.itertuples(index=False)))

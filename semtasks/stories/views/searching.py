@@ -1,10 +1,9 @@
 """Finding what is near in story: the articles near a query, and the stories near a story."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeAlias, cast
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
 
 import numpy as np
-import pandas as pd
 
 from semtasks import console
 from semtasks.data.formats.memory import MemoryTable
@@ -16,12 +15,16 @@ from semtasks.stories.grouping import words
 from semtasks.stories.grouping.profiles import Profile, Profiles
 from semtasks.stories.grouping.scorer import Scorer, to_score
 from semtasks.stories.intake import copies, reading, roles
-from semtasks.stories.intake.inputs import Given, entries_of
+from semtasks.stories.intake.inputs import Given, entries_of, is_frame
 from semtasks.stories.intake.reading import Read
 from semtasks.stories.keeping.embedding import Embedder
 from semtasks.stories.store.index import Index
 from semtasks.stories.store.originals import time_of
 from semtasks.stories.views import story as story_view
+from semtasks.stories.views.frames import frame
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Query: TypeAlias = "str | Iterable[str] | Given"
 _QUERIES_AT_ONCE = 256
@@ -49,16 +52,16 @@ def queries(given: Query, read: ReadOptions | None) -> list[Entry]:
         if not given.strip():
             raise InputError("`text` is empty; give an article, or a sentence about its story")
         given = [{"id": "text", "text": given}]
-    if isinstance(given, Iterable) and not isinstance(given, pd.DataFrame | Mapping | MemoryTable):
+    if isinstance(given, Iterable) and not isinstance(given, Mapping | MemoryTable) and not is_frame(given):
         given = cast(Articles, [{"text": item} if isinstance(item, str) else item for item in given])
     return entries_of(cast(Articles, [given] if isinstance(given, Mapping) else given), read)
 
 
-def search(index: Index, asked: Sequence[Entry], top: int, embedder: Embedder) -> pd.DataFrame:
+def search(index: Index, asked: Sequence[Entry], top: int, embedder: Embedder) -> "DataFrame":
     """Each query is scored as a new article would be."""
     with index.reading():
         if not index.settings.is_built:
-            return pd.DataFrame([], columns=Hit._fields)
+            return frame([], Hit._fields)
         encoder, known_boilerplate = index.settings.chosen_encoder, index.readings.boilerplate()
         tokens = Scorer.from_bytes(index.settings.scorer).tokens
     reads = [reading.read(entry, known_boilerplate, tokens) for entry in asked if entry.article.whole]
@@ -70,7 +73,7 @@ def search(index: Index, asked: Sequence[Entry], top: int, embedder: Embedder) -
             with index.reading():
                 hits += _hits(index, some, vectors, top, known_boilerplate)
             meter.advance(len(some))
-    found = pd.DataFrame(hits, columns=Hit._fields)
+    found = frame(hits, Hit._fields)
     return found.assign(Overall=found["Overall"].map(embedder.model(encoder).scale.from_task)).round(6)
 
 
@@ -104,7 +107,7 @@ def _copied(index: Index, query: Entry, known_boilerplate: set[int]) -> list[int
     return [at for at in sorted(found) if copies.is_copy(article, reading.stripped(shown[at], known_boilerplate))]
 
 
-def nearest_stories(index: Index, story: int) -> pd.DataFrame:
+def nearest_stories(index: Index, story: int) -> "DataFrame":
     """The other stories with the articles that come closest to this one's, and the score of that closest pair."""
     grouper = roles.grouper_of(index, left_out=index.story_ids.members(story))
     own = roles.grouper_of(index).stored.members(np.array([story]), _SPEAK_FOR_A_STORY)[: 2 * _SPEAK_FOR_A_STORY]
@@ -116,4 +119,4 @@ def nearest_stories(index: Index, story: int) -> pd.DataFrame:
     found = sorted(story_view.gather(index.listing.of_stories(closest), ()), key=lambda one: closest.index(one.id))
     story_view.describe(index, found)
     rows = [(one.id, round(to_score(best[one.id]), 2), one.headline, len(one.articles)) for one in found]
-    return pd.DataFrame(rows, columns=["story", "score", "headline", "size"])
+    return frame(rows, ["story", "score", "headline", "size"])

@@ -2,9 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
-
-import pandas as pd
+from typing import TYPE_CHECKING, NamedTuple
 
 from semtasks.data.options import PathName
 from semtasks.errors import InputError
@@ -15,8 +13,11 @@ from semtasks.stories.store.roles import Role
 from semtasks.stories.store.watches import Filter
 from semtasks.stories.views import filtering, query
 from semtasks.stories.views import story as story_view
-from semtasks.stories.views.report import write_report
+from semtasks.stories.views.frames import frame
 from semtasks.stories.views.story import Story
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 ARTICLE_COLUMNS = ["id", "story", "story_size", "title", "lang", "date", "url", "source", "copy_of", "junk", "updated"]
 STORY_COLUMNS = ["story", "status", "headline", "size", "reports", "sources", "languages", "first", "latest"]
@@ -48,9 +49,9 @@ class Selection(NamedTuple):
         return " ".join(part for part, applies in parts.items() if applies)
 
 
-def articles(listed: Sequence[Listed]) -> pd.DataFrame:
+def articles(listed: Sequence[Listed]) -> "DataFrame":
     """Of whole stories."""
-    table = pd.DataFrame(listed, columns=Listed._fields)
+    table = frame(listed, Listed._fields)
     sizes, copy_of = Counter(article.story for article in listed), story_view.copy_of(listed)
     table["story_size"] = [sizes[article.story] for article in listed]
     table["copy_of"] = [copy_of.get(article.position, "") for article in listed]
@@ -58,7 +59,7 @@ def articles(listed: Sequence[Listed]) -> pd.DataFrame:
     return table[ARTICLE_COLUMNS].astype({"story": int, "story_size": int, "junk": bool})
 
 
-def with_texts(index: Index, listed: Sequence[Listed], characters: int | None = None) -> pd.DataFrame:
+def with_texts(index: Index, listed: Sequence[Listed], characters: int | None = None) -> "DataFrame":
     texts = index.listing.texts((article.position for article in listed), characters)
     return articles(listed).assign(text=[texts[article.position] for article in listed])
 
@@ -87,38 +88,40 @@ def current_story(index: Index, story: int) -> int:
     return found
 
 
-def stories(found: Sequence[Story], with_articles: bool = False) -> pd.DataFrame:
-    table = pd.DataFrame([story.row() for story in found], columns=STORY_COLUMNS)
+def stories(found: Sequence[Story], with_articles: bool = False) -> "DataFrame":
+    table = frame([story.row() for story in found], STORY_COLUMNS)
     if with_articles:
-        table["articles"] = pd.Series([story.article_rows() for story in found], dtype=object)
+        table["articles"] = [story.article_rows() for story in found]
     return table
 
 
 def write_page(path: PathName, index: Index, found: Sequence[Story], name: str, note: str) -> None:
     """The report on these stories, and on the junk."""
+    from semtasks.stories.views.report import write_report
+
     new = {article.position for story in found for article in story.new}
     listed = sorted([*(article for story in found for article in story.articles), *index.listing.junk()])
     table = with_texts(index, listed, _PAGE_READS).assign(new=[article.position in new for article in listed])
     write_report(path, name, table, stories(found), note)
 
 
-def matching(index: Index, match: str, top: int | None) -> pd.DataFrame:
+def matching(index: Index, match: str, top: int | None) -> "DataFrame":
     """The latest first, and the undated last."""
     listed = story_view.by_time(index.listing.at(index.listing.matching(query.expression(match))))
     dated = [article for article in reversed(listed) if article.date]
     ordered = dated + listed[len(dated) :]
-    table = pd.DataFrame(ordered[:top], columns=Listed._fields)
+    table = frame(ordered[:top], Listed._fields)
     return table.assign(query_id="match", rank=table.index + 1)[MATCH_COLUMNS]
 
 
-def versions_of(index: Index, position: int) -> pd.DataFrame:
+def versions_of(index: Index, position: int) -> "DataFrame":
     (held,) = index.record.articles([position])
     rows = [(*entry.inputs, entry.date, entry.updated, entry.url) for entry in versions.in_order(held.entries)]
-    return pd.DataFrame(rows, columns=["title", "text", "date", "updated", "url"])
+    return frame(rows, ["title", "text", "date", "updated", "url"])
 
 
-def corrections(index: Index) -> pd.DataFrame:
+def corrections(index: Index) -> "DataFrame":
     made = index.corrections.all()
     ids = index.record.ids(position for one in made for position in (one.first, one.second))
     rows = [(one.kind.value, ids[one.first], "" if one.first == one.second else ids[one.second]) for one in made]
-    return pd.DataFrame(rows, columns=["correction", "first", "second"])
+    return frame(rows, ["correction", "first", "second"])

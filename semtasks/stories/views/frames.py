@@ -1,0 +1,13 @@
+"""DataFrames, for which pandas is imported only when one is made. An idle poll and a digest then start sooner."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def frame(rows: Sequence[object], columns: Sequence[str]) -> "DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(rows, columns=columns)
