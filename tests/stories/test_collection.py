@@ -110,13 +110,16 @@ def test_a_removal_lasts_through_edits_until_it_is_restored_and_frees_the_link(s
         {},
         {"id": "b", "url": f"{link}?utm_source=rss", "text": CRANE[:80], "date": "2026-03-07"},
         {"id": "c", "title": "Shoppers hurt", "date": ""},
+        {"id": "d", "title": "Crane falls on a shop | The Lamp", "text": "All about it, in other words.", "date": ""},
+        {"title": "UPDATE: Crane falls on a shop", "text": f"Two died. {CRANE}", "date": "2026-03-08"},
         {"title": "Two dead in Valdmere", "text": CRANE.replace("injuring 14", "killing two")},
     ]
     for row in (without_names, *(crane | change for change in changes)):
         assert (collection.add([row]).removed, len(collection)) == (1, 0)
     assert collection.add([{"id": "a", "title": "Beavers are back again", "text": BEAVERS, "url": link}]).added == 1
+    assert collection.add([crane | {"id": "e", "text": ROWS[5]["text"], "date": "2026-07-01"}]).added == 1
     assert collection.add([crane], restore=True).added == 1
-    assert collection.add([crane | changes[3]]).updated == 1
+    assert collection.add([crane | changes[-1]]).updated == 1
 
 
 def test_regroup_keeps_corrections_and_gives_each_id_to_the_story_with_most_of_it(small):

@@ -16,9 +16,15 @@ _SENTENCE = re.compile(r".+?(?:$|[。！？]|[.!?।؟][\"'’”»]? |: | [-|�
 _FULL_STOP = re.compile(r"[。！？.!?।؟][\"'’”»]?$")
 _LAYOUT = re.compile(r"[\s'\"‘’“”«»„]+|[.,;:!?。、…–—·•|।؟،-]+(?!\d)")
 """What reprints differ in without saying anything else. A mark before a digit stays, as in 0.5 and -5."""
-_CREDIT = 100
+_CREDIT = re.compile(
+    r"^\W*(?:by|von|par|por|di) (?-i:[A-Z])[^.!?]*$|^\W*(?:source|quelle|fuente):|(?:reporting|editing) by "
+    r"|(?:first|originally) (?:appeared|published)|appeared first|copyright|©|记者|来源|编辑|المصدر|источник",
+    re.IGNORECASE,
+)
+"""Two credits may differ by one word. Any other passage may only give way to a wholly different one."""
+_LONGEST_CREDIT = 120
 _TELLING = 35
-"""The most bytes of a credit, and the fewest of a sentence by which a copy can be known."""
+"""The fewest bytes of a sentence by which a copy can be known."""
 _FINGERPRINTS = 3
 _KEPT = 0.6
 """The share of the shorter text that both must have."""
@@ -36,9 +42,13 @@ class Sentence(NamedTuple):
         return len(self.said.encode())
 
     @property
-    def could_be_credit(self) -> bool:
-        """A byline, a dateline or a label, which no full stop ends."""
-        return self.size <= _CREDIT and not _FULL_STOP.search(self.written)
+    def is_credit(self) -> bool:
+        return self.size <= _LONGEST_CREDIT and bool(_CREDIT.search(self.written))
+
+    @property
+    def is_terse(self) -> bool:
+        """A statement so short that one changed word leaves nothing alike, as in 'Paris wins.' A dateline is none."""
+        return self.size < _TELLING and bool(_FULL_STOP.search(self.written) or re.search(r"\d$", self.written))
 
 
 def sentences(text: str) -> Iterator[Sentence]:
@@ -51,10 +61,15 @@ def _said(text: str) -> str:
     return _LAYOUT.sub("", unicodedata.normalize("NFKC", text).casefold())
 
 
+def first_sentences(text: str, count: int) -> list[str]:
+    """Of those that are long enough to tell, without their layout."""
+    telling = (sentence.said for sentence in sentences(text) if sentence.size >= _TELLING)
+    return list(itertools.islice(telling, count))
+
+
 def fingerprints(article: Article) -> list[int]:
     """A copy shares at least one: those of the first telling sentences, or else that of the whole."""
-    telling = (sentence.said for sentence in sentences(article.text) if sentence.size >= _TELLING)
-    first = list(itertools.islice(telling, _FINGERPRINTS))
+    first = first_sentences(article.text, _FINGERPRINTS)
     whole = _said(article.whole) if not first else article.whole
     return [_hash(text) for text in dict.fromkeys([whole, *first])]
 
@@ -80,7 +95,7 @@ def is_copy(one: Article, other: Article) -> bool:
             shared += sum(sentence.size for sentence in dropped)
         elif is_last and not is_first and _is_cut_off(dropped, added):
             shared += min(len(_joined(side).encode()) for side in (dropped, added))
-        elif kind == "replace" and not ((is_first or is_last) and _swaps_credits(dropped, added, is_last)):
+        elif kind == "replace" and not ((is_first or is_last) and _swaps_credits(dropped, added)):
             return False
     shorter = min(sum(sentence.size for sentence in side) for side in (first, second))
     return shared >= max(_TELLING, _KEPT * shorter)
@@ -94,22 +109,16 @@ def _is_cut_off(one: Sequence[Sentence], other: Sequence[Sentence]) -> bool:
     """Whether one text breaks off inside a sentence that the other goes on with."""
     short, long = sorted((one, other), key=lambda side: len(_joined(side)))
     has_ended = bool(short) and bool(_FULL_STOP.search(short[-1].written.removesuffix("...")))
-    return not has_ended and _joined(long).startswith(_joined(short))
+    start, whole = _joined(short), _joined(long)
+    return not has_ended and whole.startswith(start) and not whole[len(start) : len(start) + 1].isdigit()
 
 
-def _swaps_credits(dropped: Sequence[Sentence], added: Sequence[Sentence], is_last: bool) -> bool:
+def _swaps_credits(dropped: Sequence[Sentence], added: Sequence[Sentence]) -> bool:
     """Whether two texts only begin or end with other credits, or with other sentences altogether."""
-    dropped, added = ([own for own in side if not own.could_be_credit] for side in (dropped, added))
-    if is_last and dropped and added and _differ_in_names(dropped[-1], added[-1]):
-        dropped, added = dropped[:-1], added[:-1]
+    dropped, added = ([own for own in side if not own.is_credit] for side in (dropped, added))
+    if any(own.is_terse for own in dropped) and any(own.is_terse for own in added):
+        return False
     return not _changes_a_word(dropped, added)
-
-
-def _differ_in_names(one: Sentence, other: Sentence) -> bool:
-    """As 'Reporting by Ann Lee.' and 'Reporting by Bo Park.' do. The first word has its capital anyway."""
-    first, second = one.written.split(), other.written.split()
-    are_names = all(word[0].isupper() for word in set(first) ^ set(second))
-    return max(one.size, other.size) <= _CREDIT and first[0] == second[0] and are_names
 
 
 def _changes_a_word(first: Sequence[Sentence], second: Sequence[Sentence]) -> bool:

@@ -14,7 +14,7 @@ from semtasks.data import links
 from semtasks.data.records import Entry
 from semtasks.data.records.dates import instant
 from semtasks.stories.grouping import words
-from semtasks.stories.store.record import address_of
+from semtasks.stories.store.record import address_of, article_link
 
 _TITLE_WORDS = 4
 """A shorter title, such as 'Police report', can stand over any story."""
@@ -24,6 +24,7 @@ _ENOUGH = 0.9
 """The share of a title's telling words that the other entry has, plus that share of all its telling words."""
 _OF_THE_TEXT = 0.45
 """The second share is enough by itself from here on, as between two states of a live blog."""
+_UNDER_ONE_TITLE = 0.35
 _OF_AN_EDIT = 0.7
 _FACTS_PER_SWAP = 10
 _SHORT = 25
@@ -38,7 +39,7 @@ class Candidate:
 
     @cached_property
     def link(self) -> str:
-        return links.cleaned(self.entry.url)
+        return article_link(self.entry.url)
 
     @cached_property
     def address(self) -> str:
@@ -76,13 +77,9 @@ class Candidate:
 
     @cached_property
     def title(self) -> str:
-        return telling_title(self.entry)
-
-
-def telling_title(entry: Entry) -> str:
-    """The title in small letters, if it is long enough to tell one story from another."""
-    title_words = words.split(entry.article.title.casefold())
-    return " ".join(title_words) if len(title_words) >= _TITLE_WORDS else ""
+        """In small letters, if it is long enough to tell one story from another."""
+        title_words = words.split(self.entry.article.title.casefold())
+        return " ".join(title_words) if len(title_words) >= _TITLE_WORDS else ""
 
 
 def moment_of(entry: Entry) -> str:
@@ -97,16 +94,23 @@ def tells_the_same(one: Entry, other: Entry) -> bool:
 
 def same_under_a_link(one: Candidate, other: Candidate) -> bool:
     """A link names one article, unless it was used again for another story."""
-    if one.entry.inputs == other.entry.inputs:
+    first, second = one.entry, other.entry
+    if first.inputs == second.inputs or _same_id_and_moment(first, second):
         return True
-    if _same_id_and_moment(one, other) or (one.title and one.title == other.title):
-        return True
-    if _fill_one_template(*sorted((one, other), key=lambda candidate: candidate.lead)):  # difflib minds the order
-        return False
     both_ways = (one, other), (other, one)
+    if one.title and one.title == other.title:
+        # On another day it may be a standing title, such as a daily briefing's, so the texts must agree too.
+        bodies = [_share(this.telling.difference(this.lead), that.words) for this, that in both_ways]
+        has_bodies = bool(first.article.text and second.article.text)
+        return not (has_bodies and _on_other_days(first, second)) or max(bodies) >= _UNDER_ONE_TITLE
+    if _are_listed_apart(first, second):
+        return _is_edit(one, other)
     of_the_leads = max(_share(this.telling.intersection(this.lead), that.words) for this, that in both_ways)
     of_the_texts = max(_share(this.telling, that.words) for this, that in both_ways)
-    return of_the_leads + of_the_texts >= _ENOUGH or of_the_texts >= _OF_THE_TEXT
+    if of_the_leads + of_the_texts < _ENOUGH and of_the_texts < _OF_THE_TEXT:
+        return False
+    is_retitled = first.article.text == second.article.text != "" or _same_id_and_day(first, second)
+    return is_retitled or not _fill_one_template(*sorted((one, other), key=lambda side: side.lead))  # order matters
 
 
 def same_under_an_id(one: Candidate, other: Candidate) -> bool:
@@ -117,18 +121,35 @@ def same_under_an_id(one: Candidate, other: Candidate) -> bool:
     if one.entry.inputs == other.entry.inputs:
         return True
     if one.link and other.link:
-        return _same_id_and_moment(one, other) and _is_edit(one, other)
-    days = {one.entry.day, other.entry.day} - {""}
-    if one.title and one.title == other.title and len(days) < 2:
+        return _same_id_and_moment(one.entry, other.entry) and _is_edit(one, other)
+    on_other_days = _on_other_days(one.entry, other.entry)
+    if one.title and one.title == other.title and not on_other_days:
         return True
-    return _is_edit(one, other, numbers_count=len(days) == 2)
+    return _is_edit(one, other, numbers_count=on_other_days)
 
 
-def _same_id_and_moment(one: Candidate, other: Candidate) -> bool:
+def has_own_id(entry: Entry) -> bool:
     """An id that is only the link again says nothing more."""
-    first, second = one.entry, other.entry
-    is_own_id = links.cleaned(first.given_id or "") not in {one.link, other.link} - {""}
-    return is_own_id and first.given_id == second.given_id and "" != moment_of(first) == moment_of(second)
+    return not entry.url or links.cleaned(entry.given_id or "") != links.cleaned(entry.url)
+
+
+def _same_id_and_day(one: Entry, other: Entry) -> bool:
+    return one.given_id == other.given_id and has_own_id(one) and has_own_id(other) and not _on_other_days(one, other)
+
+
+def _same_id_and_moment(one: Entry, other: Entry) -> bool:
+    return _same_id_and_day(one, other) and "" != moment_of(one) == moment_of(other)
+
+
+def _on_other_days(one: Entry, other: Entry) -> bool:
+    return len({one.day, other.day} - {""}) == 2
+
+
+def _are_listed_apart(one: Entry, other: Entry) -> bool:
+    """As two entries of one feed are: of one kind, with other ids and other times."""
+    moments = {moment_of(one), moment_of(other)} - {""}
+    has_other_id = one.given_id != other.given_id and has_own_id(one) and has_own_id(other)
+    return has_other_id and len(moments) == 2 and one.is_summary == other.is_summary
 
 
 def _fill_one_template(one: Candidate, other: Candidate) -> bool:

@@ -17,7 +17,7 @@ def remove(index: Index, positions: Sequence[int]) -> None:
     for start in range(0, len(positions), _AT_ONCE):
         some = positions[start : start + _AT_ONCE]
         for held in index.record.articles(some):
-            index.record.add_marks(removals.marks(held.entries))
+            removals.mark_as_removed(index.record, held.entries)
         orphans.update(deriving.forget(index, some))
         index.corrections.delete_of(some)
         index.watches.forget(some)

@@ -35,9 +35,15 @@ SCHEMA = """
 """
 
 
+def article_link(url: str) -> str:
+    """The cleaned link, unless it is only a site's home page, which some feeds give for every entry."""
+    link = links.cleaned(url)
+    return link if set(link) & set("/?#") else ""
+
+
 def address_of(entry: Entry) -> str:
     """Its cleaned link. Without one, a hash that stays the same when its file is named from another folder."""
-    if link := links.cleaned(entry.url):
+    if link := article_link(entry.url):
         return link
     file_name = (entry.given_id or "").rpartition("/")[2]
     content = "\0".join([file_name, entry.source, *entry.inputs])
@@ -151,8 +157,8 @@ class Record:
     def has_removals(self) -> bool:
         return bool(self._database.value("SELECT 1 FROM removals"))
 
-    def has_mark(self, marks: Iterable[bytes]) -> bool:
-        return any(self._database.value("SELECT 1 FROM removals WHERE mark = ?", mark) for mark in marks)
+    def has_mark(self, mark: bytes) -> bool:
+        return bool(self._database.value("SELECT 1 FROM removals WHERE mark = ?", mark))
 
     def add_marks(self, marks: Iterable[bytes]) -> None:
         self._database.run_each("INSERT OR IGNORE INTO removals VALUES (?)", zip(marks))

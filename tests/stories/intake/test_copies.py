@@ -56,6 +56,12 @@ def test_a_copy_adds_or_drops_whole_sentences_or_credits(one, other):
         (HEADLINE, HEADLINE.replace("are", "are not")),
         (HEADLINE, HEADLINE.replace("harbour", "airport")),
         (HEADLINE, f"{HEADLINE} but in summer"),
+        (f"{CRANE} The winner was Paris.", f"{CRANE} The winner was London."),
+        (f"Paris wins. {CRANE}", f"London wins. {CRANE}"),
+        (f"{CRANE} The verdict was guilty", f"{CRANE} The verdict was not guilty"),
+        (f"{CRANE} The toll rose to 5", f"{CRANE} The toll rose to 500"),
+        (f"{CRANE} Deaths: 5.", f"{CRANE} Deaths: 50."),
+        (f"{CRANE_IN_CHINESE}获胜的是巴黎。", f"{CRANE_IN_CHINESE}获胜的是伦敦。"),
         (CRANE_IN_CHINESE, CRANE_IN_CHINESE.replace("通过", "没有通过")),
         (CRANE_IN_ARABIC, CRANE_IN_ARABIC.replace("فحصوا", "لم يفحصوا")),
     ],
@@ -66,7 +72,9 @@ def test_a_word_changed_inside_a_sentence_makes_a_report_of_its_own(one, other):
 
 def test_copies_are_found_among_many_in_any_order_and_over_several_additions(small):
     texts = [row["text"] for row in ROWS if row["lang"] == "en"]
-    reprints = [{"id": f"{at} {n}", "text": f"{text}\nOutlet {n}"} for at, text in enumerate(texts) for n in range(12)]
+    reprints = [
+        {"id": f"{at} {n}", "text": f"{text}\n© Outlet {n}"} for at, text in enumerate(texts) for n in range(12)
+    ]
     random.Random(0).shuffle(reprints)
     collection = Collection(model=small)
     for start in range(0, len(reprints), 25):
