@@ -17,7 +17,7 @@ _DEFAULT_PORTS = {"http": "80", "https": "443"}
 _TRACKING = re.compile(
     r"(utm|at|ns|mc|pk|mtm|hsa|wt|ga|itm|guce|_x_tr)[_.].*|(fb|g|d|ms|y|tw|tt)clid|[gw]braid|_ga|_gl|_hsenc|_hsmi"
     r"|igshid|mkt_tok|xtor|cmp|cmpid|icid|ncid|ocid|ito|smid|smtyp|emc|partner|mod|ref|ref_src|referrer|ftag|spm"
-    r"|guccounter|traffic_source|maca|srnd|taid|rss|(from|source|src|via|origin)=(rss|feed|atom).*",
+    r"|guccounter|traffic_source|maca|srnd|taid|sara_ecid|rss|(from|source|src|via|origin)=(rss|feed|atom).*",
     re.IGNORECASE,
 )
 

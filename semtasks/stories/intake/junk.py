@@ -62,7 +62,8 @@ def _is_shown_everywhere(appearances: Sequence[Appearance], likeness: float) -> 
     pages: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for appearance in appearances:
         if link := links.cleaned(appearance.url):
-            page = link.rpartition("/")[2]  # one article can stand in several sections
+            # One article can stand in several sections, and under parameters that only track its readers.
+            page = link.partition("?")[0].rpartition("/")[2]
             pages[appearance.source.casefold()][page] = appearance.date[:10]
     for days in pages.values():
         if len(set(days.values()) - {""}) >= _DAYS or (len(days) >= _LINKS_OF_A_DAY and likeness >= _POSSIBLE):

@@ -1,16 +1,22 @@
 """An article's versions in their order, and the one that it shows."""
 
-import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
+
+from rapidfuzz.distance import Prefix
 
 from semtasks.data.records import Article, Entry
 from semtasks.data.records.dates import instant
 
 _CUT_MARKS = " .…[]()"
-_BEFORE_THE_CUT = 0.8
-"""A far shorter text is a cut if this share of it is in the longer. The rest may be a 'Read more'."""
+_FULL_STOPS = ".", "。", "।"
+_ELLIPSES = b"...", "…".encode()
+_SHORTEST_START, _LONGEST_TRAILER = 40, 250
+"""In bytes: of what a cut shares with its text, and of what follows it, such as 'The post appeared first on…'."""
+_ENDING = 20
+_KEPT_IN_A_RETRACTION = 0.9
+_EARLIEST = datetime.min.replace(tzinfo=UTC)
 
 
 def moment(date: str) -> datetime:
@@ -23,7 +29,18 @@ def in_order(entries: Sequence[Entry]) -> list[Entry]:
     arrivals: dict[tuple[str, ...], list[Entry]] = {}
     for entry in entries:
         arrivals.setdefault(entry.inputs, []).append(entry)
-    return sorted(map(_with_all_details, arrivals.values()), key=functools.cmp_to_key(_compare))
+    versions = [_with_all_details(same) for same in arrivals.values()]
+    times: list[datetime] = []
+    for version in versions:
+        times.append(_time_among(times, version.updated))
+    return [version for _, version in sorted(zip(times, versions, strict=True), key=lambda pair: pair[0])]
+
+
+def _time_among(earlier: Sequence[datetime], date: str) -> datetime:
+    """A version counts as no older than those that came before it, as far as its date allows."""
+    if not date:
+        return max(earlier, default=_EARLIEST)
+    return max([instant(date), *(time for time in earlier if instant(date) <= time <= moment(date))])
 
 
 def shown(entries: Sequence[Entry]) -> Entry:
@@ -35,7 +52,7 @@ def shown(entries: Sequence[Entry]) -> Entry:
             chosen = version
     others = [version for version in versions if version is not chosen]
     whole = _with_all_details([*others, chosen])
-    title = _last(version.article.title for version in versions)
+    title = chosen.article.title or _last(version.article.title for version in versions)
     article = Article(chosen.article.text, title, whole.article.language)
     return replace(whole, article=replace(article, language=article.language_code))
 
@@ -63,28 +80,32 @@ def _last(values: Iterable[str]) -> str:
     return next(filter(None, reversed(list(values))), "")
 
 
-def _compare(one: Entry, other: Entry) -> int:
-    """Below 0 if the first is known to be older, and 0 if that is not known."""
-    first, second = one.updated, other.updated
-    if not (first and second):
-        return 0
-    if "T" in first and "T" in second:
-        return (instant(first) > instant(second)) - (instant(first) < instant(second))
-    return (first[:10] > second[:10]) - (first[:10] < second[:10])
-
-
 def _comparable(entry: Entry) -> bytes:
     """In bytes, which give a Chinese character about the weight that it has."""
     return " ".join(entry.article.text.split()).rstrip(_CUT_MARKS).encode()
 
 
-def _is_cut(version: Entry, other: Entry) -> bool:
-    """Whether a version only gives less of the other: a part of its text, a feed's summary of it, or a stub."""
-    short, long = _comparable(version), _comparable(other)
+def _is_cut(version: Entry, earlier: Entry) -> bool:
+    """Whether a version only gives less of an earlier one: a part of its text, a feed's summary of it, or a stub."""
+    short, long = _comparable(version), _comparable(earlier)
     if len(short) >= len(long):
         return False
-    if short in long or (version.is_summary and not other.is_summary):
+    if version.is_summary and not earlier.is_summary:
         return True
+    is_newer = bool(version.updated and earlier.updated) and instant(version.updated) > moment(earlier.updated)
     is_far_shorter = 2 * len(short) <= len(long)
-    is_newer = _compare(version, other) > 0
-    return is_far_shorter and (not is_newer or short[: round(len(short) * _BEFORE_THE_CUT)] in long)
+    if short in long:
+        has_ended = version.article.text.removesuffix("...").endswith(_FULL_STOPS)
+        is_retraction = is_newer and has_ended and len(short) >= _KEPT_IN_A_RETRACTION * len(long)
+        return not is_retraction
+    return (is_far_shorter and not is_newer) or _breaks_off(short, long)
+
+
+def _breaks_off(short: bytes, long: bytes) -> bool:
+    """Whether a text is the start of another, and then only a trailer such as 'Read more'."""
+    start = Prefix.similarity(short, long)
+    trailer, rest = short[start:], long[start:]
+    if start < _SHORTEST_START or len(trailer) > _LONGEST_TRAILER or long.endswith(short[-_ENDING:]):
+        return False
+    has_ellipsis = any(ellipsis in short[start - 3 : start + 6] for ellipsis in _ELLIPSES)
+    return has_ellipsis or len(rest) >= 4 * len(trailer) + _SHORTEST_START

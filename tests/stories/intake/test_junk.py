@@ -47,6 +47,6 @@ def test_the_very_same_text_at_link_after_link_turns_out_to_be_junk_and_leaves_i
 
 
 def test_one_article_under_tracking_links_in_sections_or_at_many_outlets_is_no_junk(small):
-    for link in ("https://a.example/crane?utm_campaign={}", "https://a.example/{}/crane", "https://{0}.example/{0}"):
+    for link in ("https://a.example/crane?unheard_of={}", "https://a.example/{}/crane", "https://{0}.example/{0}"):
         rows = [{"text": CRANE, "url": link.format(day), "date": f"2026-01-0{day}"} for day in range(1, 7)]
         assert not Collection.of(rows, model=small).articles().junk.any()

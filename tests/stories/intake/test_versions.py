@@ -25,7 +25,7 @@ def added_in_turn(model, *rows):
 
 
 @pytest.mark.parametrize("text", [CRANE, CRANE_IN_CHINESE, CRANE_IN_ARABIC])
-@pytest.mark.parametrize("ending", ["", "…", " Read more"])
+@pytest.mark.parametrize("ending", ["", "…", " Read more", "… The post on a crane appeared first on The Lamp."])
 def test_a_cut_is_kept_and_the_whole_text_is_shown_in_either_order(small, text, ending):
     whole = {"url": LINK, "text": text, "date": "2026-03-06"}
     cut = whole | {"text": text[: len(text) // 3].strip() + ending, "date": "2026-03-07"}
@@ -41,6 +41,30 @@ def test_the_latest_text_is_shown_with_the_first_publication_whichever_comes_las
     for rows in ((FIRST, later), (later, FIRST)):
         (article,) = added_in_turn(small, *rows).articles().itertuples()
         assert (article.text, article.date, article.updated) == (later["text"], FIRST["date"], later["date"])
+
+
+def test_an_undated_version_does_not_upset_the_order_of_the_dated(small):
+    late, undated, early = (
+        FIRST | {"text": CRANE.replace("14", number), "date": date}
+        for number, date in (("16", "2026-03-06T15:00:00+00:00"), ("15", ""), ("12", "2026-03-06T08:00:00+00:00"))
+    )
+    texts = added_in_turn(small, late, undated, early).versions("a").text.tolist()
+    assert texts == [row["text"] for row in (early, late, undated)]
+
+
+def test_a_retraction_is_no_cut_and_a_rejected_version_gives_no_title(small):
+    named = FIRST | {"url": LINK, "text": f"{CRANE} The suspect is John Doe."}
+    retracted = named | {"text": CRANE, "date": "2026-03-06T13:00:00+00:00"}
+    robot_check = retracted | {"title": "Just a moment...", "text": "Checking your browser."}
+    (article,) = added_in_turn(small, named, retracted, robot_check).articles().itertuples()
+    assert (article.title, article.text) == (FIRST["title"], CRANE)
+
+
+@pytest.mark.parametrize("link", ["https://lamp.example/", "https://lamp.example/news"])
+def test_entries_that_all_have_one_link_stay_apart_by_their_ids_and_times(small, link):
+    titles = [f"Korrin and Haldane {news}" for news in ("meet in Valdmere", "debate in Valdmere", "trade insults")]
+    rows = [{"id": f"g{n}", "title": title, "date": f"2026-03-06T1{n}:00:00"} for n, title in enumerate(titles)]
+    assert len(added_in_turn(small, *(row | {"url": link} for row in rows))) == 3
 
 
 def test_a_newer_text_that_is_shorter_is_shown_if_it_is_no_cut(small):
@@ -73,6 +97,8 @@ def test_a_feeds_summary_never_hides_the_page(small, tmp_path):
         ({"title": "Beavers return to the Ome", "text": BEAVERS, "date": "2026-03-09"}, False),
         ({"id": "b", **{name: FIRST[name].replace("Valdmere", "Brisco") for name in ("title", "text")}}, False),
         ({"id": "b", "url": f"{LINK}?page=2"}, False),
+        ({"title": "Crane topples on a shop in Valdmere", "date": "2026-03-07T13:00:00+00:00"}, True),
+        ({"id": "b", "text": BEAVERS, "date": "2026-03-07"}, False),
     ],
 )
 def test_an_article_is_known_by_its_link_unless_that_tells_another_story(small, change, is_version):
