@@ -73,6 +73,8 @@ def stories(
         print_table(table, _brief(table))
         if story is not None and len(found):
             _print_details(news, story, found["articles"].iloc[0])
+    if story is not None and not len(found):
+        console.note(f"Story {story} is junk, was removed, or does not pass the filters.")
     if out or report:
         console.note(f"Wrote {' and '.join(filter(None, (out, report)))}")
 

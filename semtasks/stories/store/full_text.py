@@ -4,6 +4,7 @@ The table holds the words and no text, so deleting an article takes the very tok
 therefore part of the format.
 """
 
+import re
 import unicodedata
 from collections.abc import Mapping
 
@@ -13,12 +14,13 @@ from semtasks.stories.store.database import Database
 SCHEMA = "CREATE VIRTUAL TABLE full_text USING fts5(title, text, content='', columnsize=0, tokenize='ascii')"
 EVERY_ARTICLE = "§"
 """A token that each article has, since a query can only take away from something."""
-_STOP = "¦"
+STOP = "¦"
 """Stands for the punctuation of scripts without spaces, so that no match runs across it."""
 _UNSPACED = ("CJK", "IDEOGRAPHIC", "HIRAGANA", "KATAKANA", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR")
 _IGNORED_MARKS = ("COMBINING", "ARABIC", "HEBREW", "VARIATION")
 """Accents and vowel points. The marks of other scripts are part of the spelling."""
-_PLAIN_LETTERS = {"ł": "l", "ø": "o", "đ": "d", "ı": "i", "ـ": "", "ʼ": " ", "ʻ": " "}
+_PLAIN_LETTERS = {"ł": "l", "ø": "o", "đ": "d", "ı": "i", "ـ": "", "ʼ": " ", "ʻ": " ", "ی": "ي", "ى": "ي", "ک": "ك"}
+_HALF_WIDTH = re.compile("[\uff61-\uffdc]+")
 
 
 class _Folding(dict[int, str]):
@@ -34,7 +36,9 @@ def _folded(character: str) -> str:
     if category == "Cf":  # such as a soft hyphen, or a joiner
         return " " if name == "ZERO WIDTH SPACE" else ""
     if category[0] not in "LNM":
-        return f" {_STOP} " if unicodedata.east_asian_width(character) in "WF" and category[0] == "P" else " "
+        return f" {STOP} " if unicodedata.east_asian_width(character) in "WF" and category[0] == "P" else " "
+    if category == "Nd":
+        return str(unicodedata.digit(character))
     if name.startswith(_UNSPACED):
         return f" {character} "
     parts = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
@@ -50,6 +54,7 @@ _FOLDING = _Folding()
 
 def tokens(text: str) -> str:
     """Words without case or accents, between spaces. In a script without spaces, each character is a word."""
+    text = _HALF_WIDTH.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
     return unicodedata.normalize("NFC", text).translate(_FOLDING)
 
 

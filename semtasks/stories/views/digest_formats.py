@@ -112,7 +112,9 @@ def mail(digest: Digest, to: str | None, sender: str | None) -> str:
 
 def _addresses(given: str, name: str) -> list[str]:
     found = getaddresses([given])
-    if not given.isprintable() or not all(re.fullmatch(r"[!-~]+", address) for _, address in found):
+    is_user_name = re.fullmatch(r"[\w.-]+", given, re.ASCII)
+    are_addresses = all(re.fullmatch(r"[!-~]+@[!-~]+", address) for _, address in found)
+    if not given.isprintable() or not (is_user_name or are_addresses):
         raise InputError(f"{name} {quote(given)} is no mail address, such as desk@example.org")
     return [formataddr(one) for one in found]
 

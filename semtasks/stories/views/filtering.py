@@ -32,12 +32,12 @@ def checked(
             raise InputError(f"`{name}` must be 0 or more")
     sources = [source] if isinstance(source, str) else list(source)
     codes = [language(label, "`lang`") for label in ([lang] if isinstance(lang, str) else lang)]
-    return Filter(match, sources, codes, min_sources, since, top)
+    return Filter(match, sources, codes, min_sources and int(min_sources), since, top and int(top))
 
 
 def language(label: str, name: str) -> str:
     code = languages.code(label)
-    if not re.fullmatch("[a-z]{2,3}", code):
+    if "," in label or not re.fullmatch("[a-z]{2,3}", code):
         raise InputError(f"{name} {quote(label)} is no language; give one code, such as en")
     return code
 
@@ -63,7 +63,9 @@ def is_since(date: str, start: str) -> bool:
 def stories(index: Index, chosen: Filter) -> set[int] | None:
     """Those that pass the parts which a single article can satisfy. None if there is no such part."""
     passing = []
-    if chosen.match is not None:
+    if chosen.match is not None and (unwanted := query.muted(chosen.match)):
+        passing.append(set(index.story_ids.of_all().values()) - index.listing.stories_matching(unwanted))
+    elif chosen.match is not None:
         passing.append(index.listing.stories_matching(query.expression(chosen.match)))
     if chosen.source:
         passing.append(index.listing.stories_from(_outlets(index, chosen.source)))

@@ -8,11 +8,12 @@ import unicodedata
 from collections import deque
 
 from semtasks.errors import InputError, quote
-from semtasks.stories.store.full_text import EVERY_ARTICLE, tokens
+from semtasks.stories.store.full_text import EVERY_ARTICLE, STOP, tokens
 
 # A quotation mark inside a word opens no phrase, since Hebrew writes its acronyms with one.
 _PART = re.compile(r'["“„][^"“”]*["“”]?\*?|[()]|[^\s()]+')
 _PHRASE = re.compile(r'["“„][^"“”]*["“”]\*?')
+_FULL_WIDTH = str.maketrans("（）＊＂", '()*"')
 _OPERATORS = "AND", "OR", "NOT"
 _DEEPEST = 8
 _JOINED_PREFIXES = {
@@ -27,10 +28,18 @@ def expression(query: str) -> str:
     return _Parser(query).whole()
 
 
+def muted(query: str) -> str | None:
+    """For a query that only says what it does not want, the expression that finds that."""
+    parser = _Parser(query)
+    parser.whole()
+    return parser.muted
+
+
 class _Parser:
     def __init__(self, query: str) -> None:
         self._query = query
-        self._parts = deque(_PART.findall(query))
+        self.muted: str | None = None
+        self._parts = deque(_PART.findall(query.translate(_FULL_WIDTH)))
 
     def whole(self) -> str:
         found = self._any_of(0)
@@ -42,6 +51,8 @@ class _Parser:
         alternatives = [self._all_of(depth)]
         while self._takes("OR"):
             alternatives.append(self._all_of(depth))
+        if len(alternatives) > 1:
+            self.muted = None
         return " OR ".join(alternatives)
 
     def _all_of(self, depth: int) -> str:
@@ -52,6 +63,7 @@ class _Parser:
             (unwanted if is_negated else wanted).append(self._operand(depth))
             if not self._takes("AND") and (not self._parts or self._parts[0] in ("OR", ")")):
                 break
+        self.muted = None if wanted else " OR ".join(unwanted)  # the outermost call is the last to get here
         found = f"({' AND '.join(wanted)})" if wanted else f'"{EVERY_ARTICLE}"'
         return f"{found} NOT ({' OR '.join(unwanted)})" if unwanted else found
 
@@ -79,12 +91,15 @@ class _Parser:
             raise self._error("has a * that does not end a word")
         if not is_phrase and text.startswith("-"):
             raise self._error(f"has {quote(part)}; write NOT to leave a word out")
-        words = " ".join(tokens(text).split())
+        words = " ".join(tokens(text).split()).strip(f" {STOP}")
         if not any(map(str.isalnum, words)):
             raise self._error(f"has {quote(part)}, which holds no letter or digit")
         script = unicodedata.name(words[0], "").partition(" ")[0]
         star = " *" if part.endswith("*") else ""
-        spellings = [f'"{prefix}{words}"{star}' for prefix in _JOINED_PREFIXES.get(script, [""])]
+        joined = [prefix + words for prefix in _JOINED_PREFIXES.get(script, [""])]
+        if words.startswith("ال"):  # after the preposition ل, the article loses its first letter
+            joined += [f"{conjunction}ل{words[1:]}" for conjunction in ("", "و", "ف")]
+        spellings = [f'"{spelling}"{star}' for spelling in joined]
         return spellings[0] if len(spellings) == 1 else f"({' OR '.join(spellings)})"
 
     def _takes(self, part: str) -> bool:

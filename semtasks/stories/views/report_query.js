@@ -2,7 +2,7 @@
 
 // Other marks, such as the vowels of Hindi and Thai or the voicing of kana, tell words apart and so are kept.
 const ACCENTS = /[\u0300-\u036f\u0640]|(?=\p{M})[\u0590-\u06ff]|(?!\u200b)\p{Default_Ignorable_Code_Point}/gu;
-const PLAIN_LETTERS = { ł: "l", ø: "o", đ: "d", ħ: "h", ς: "σ", ʼ: "'", ʻ: "'", ʹ: "'" };
+const PLAIN_LETTERS = { ł: "l", ø: "o", đ: "d", ħ: "h", ς: "σ", ʼ: "'", ʻ: "'", ʹ: "'", ی: "ي", ى: "ي", ک: "ك" };
 const UNPLAIN_LETTERS = new RegExp(`[${Object.keys(PLAIN_LETTERS).join("")}]`, "g");
 // A word may begin and end anywhere in these scripts. Korean has spaces, but joins particles and nouns to a word.
 const UNSPACED = ["Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar"].map((name) => `\\p{scx=${name}}`).join("");

@@ -69,8 +69,10 @@ class Story:
 
     @cached_property
     def dated(self) -> list[Listed]:
-        """Without the strays: a few dates that lie long before all the others, as an archive's or a wrong one does."""
+        """Without the strays: dates in the future, and a few that lie long before all the others."""
         dated = [article for article in self.articles if article.date]
+        soon = datetime.datetime.now(datetime.UTC) + _STRAY_GAP
+        dated = [article for article in dated if moment(article.date) < soon] or dated
         times = [moment(article.date) for article in dated]
         for strays in range(len(dated) // 2, 0, -1):
             gap, span_of_the_rest = times[strays] - times[strays - 1], times[-1] - times[strays]
