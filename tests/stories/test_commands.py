@@ -82,7 +82,7 @@ def test_the_day_by_day_commands(index, tmp_path, cli):
     assert re.match(r"Moved a0[12] from story \d+ to story \d+: ", cli("correct", index, "--apart", "a01", "a02").out)
     for flag in ("--alone", "--junk", "--not-junk"):
         assert cli("correct", index, flag, "a05").status == 0
-    assert cli("correct", index, "--list").out == "correction,first,second\napart,a01,a02\nnot junk,a05,\n"
+    assert cli("correct", index, "--list").out == "correction,first,second\napart,a01,a02\nalone,a05,\nnot junk,a05,\n"
     assert f"Articles: {len(ROWS) + 12}" in cli("regroup", index, "--threshold", 2).out
     assert "no. A correction says so." in cli("why", index, "a01", "a02").out
     assert "with --forget" in cli("correct", index, "--together", "a02", "a01").err

@@ -61,7 +61,7 @@ def check_the_derived(collection):
 
 def check_the_corrections(collection, made):
     articles = collection.articles().set_index("id")
-    for names, kind in made.items():
+    for (names, _), kind in made.items():
         first, second = articles.loc[names[0]], articles.loc[names[-1]]
         holds = {
             "together": first.story == second.story,
@@ -92,7 +92,7 @@ def test_nothing_is_lost_corrections_hold_and_the_counts_are_those_built_afresh(
                 assert "contradicts" in str(error)
                 outcomes["refused"] += 1
                 continue
-            made[names] = kind
+            made[names, "junk" in kind] = kind
             outcomes["made"] += 1
             assert before | {move.id: move.story for move in moves} == story_of(collection)
         if step % 3 == 2:
@@ -102,7 +102,7 @@ def test_nothing_is_lost_corrections_hold_and_the_counts_are_those_built_afresh(
             collection.remove(gone)
             assert held(collection) == others
             wanted = Counter(version for article in others for version in article)
-            made = {names: kind for names, kind in made.items() if gone not in names}
+            made = {key: kind for key, kind in made.items() if gone not in key[0]}
         if step % 4 == 3:
             collection.regroup()
         assert {version for article in held(collection) for version in article} == set(wanted)

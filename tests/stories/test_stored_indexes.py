@@ -40,9 +40,11 @@ def test_format_2_keeps_its_story_ids_mergers_and_corrections_however_odd(tmp_pa
     query(index, "UPDATE articles SET story = 40 WHERE id IN ('a02', 'a10')")
     query(index, "UPDATE articles SET story = 42 WHERE id = 'a03'")
     query(index, f"INSERT INTO corrections VALUES ({at['a02']}, {at['a10']}, 1), ({at['a01']}, {at['a02']}, 0)")
+    query(index, "UPDATE articles SET url = 'https://archive.is/https://lamp.example/1', source = 'archive.is'")
     before = dict(query(index, "SELECT id, story FROM articles"))
     collection = Collection(index)
     assert collection.articles().set_index("id").story.to_dict() == before
+    assert set(collection.articles().source) == {"lamp.example"}
     assert collection.stories(story=41).story.tolist() == [40]
     assert collection.corrections().to_numpy().tolist() == [["together", "a02", "a10"], ["apart", "a01", "a02"]]
     collection.regroup()

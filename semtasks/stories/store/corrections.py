@@ -8,7 +8,7 @@ from semtasks.stories.store.database import Database, among
 
 SCHEMA = """
     CREATE TABLE corrections (
-        first INTEGER NOT NULL, second INTEGER NOT NULL, kind TEXT NOT NULL, UNIQUE (first, second)
+        first INTEGER NOT NULL, second INTEGER NOT NULL, kind TEXT NOT NULL, UNIQUE (first, second, kind)
     )
 """
 
@@ -46,8 +46,10 @@ class Corrections:
         return [(one.first, one.second) for one in self.all() if one.kind is kind]
 
     def add(self, correction: Correction) -> None:
-        """It replaces an earlier correction of the same articles."""
+        """Junk and not junk replace each other."""
         both = sorted((correction.first, correction.second))
+        if correction.kind in (Kind.JUNK, Kind.NOT_JUNK):
+            self._database.run("DELETE FROM corrections WHERE first = ? AND kind IN ('junk', 'not junk')", both[0])
         self._database.run("INSERT OR REPLACE INTO corrections VALUES (?, ?, ?)", *both, correction.kind.value)
 
     def forget(self, first: int, second: int) -> bool:

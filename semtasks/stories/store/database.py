@@ -127,6 +127,9 @@ class Database:
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[None]:
         with self._lock, self._explaining():
+            if self._connection.in_transaction:  # a user's function, called by this thread, uses the index too
+                yield
+                return
             self._patiently(begin)
             try:
                 yield

@@ -51,7 +51,8 @@ def _copy_articles(index: Index, version: int) -> dict[int, int]:
     for row in index.database.run(_ARTICLES[version]):
         name, given_id, addition, story, title, text, language, date, url, source, old_position = row
         positions[old_position] = index.record.add_article(name, addition, story)
-        outlet = links.domain(url) if source is None else source
+        is_the_host = source in (None, links.domain(links.home(url)))  # which was an archive's, for a wrapped link
+        outlet = links.domain(url) if is_the_host else source
         entry = Entry(given_id, Article(text, title, language), date, url, source=outlet, given_id=given_id)
         index.record.add_entry(positions[old_position], entry)
     index.settings.addition = 1 if positions else 0
