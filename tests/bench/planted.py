@@ -13,7 +13,6 @@ from semtasks.stories.grouping import words
 from semtasks.stories.grouping.profiles import Profile, Profiles
 from semtasks.stories.intake import copies, roles
 from semtasks.stories.store.index import Index
-from semtasks.stories.store.originals import time_of
 from semtasks.stories.store.roles import Role
 
 _WORDS, _OF_THE_STORY, _VOCABULARY = 330, 40, 200_000
@@ -94,4 +93,4 @@ def _store(index, story, story_id, generator, origin):
     index.readings.add_vectors([name.encode()], vector[None])
     index.readings.add(position, entry, name.encode(), terms.tobytes(), article)
     index.roles.add(position, Role.ORIGINAL, fingerprints=copies.fingerprints(article))
-    return position, article, Profile(vector, terms, "en", time_of(date), "", article.title, article.text)
+    return position, article, Profile(vector, terms, "en", date)

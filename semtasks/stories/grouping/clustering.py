@@ -9,15 +9,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from semtasks.stories.grouping.ranking import Best, distinct, ranks
-from semtasks.stories.grouping.vectors import unit
+from semtasks.stories.grouping.vectors import Directions
 
 _SAMPLED_PAIRS = 16
 """Two groups are judged by so many pairs of their articles."""
 _BLOCK = 24
-_BLOCKS_AT_ONCE = 256
+_AT_ONCE = 256
 _STRONGEST_LINKS, _NEAREST_CENTRES = 3, 2
 """How many other groups a group that grew is scored against."""
 _PRIME = 2_147_483_647
@@ -32,7 +32,7 @@ class Linkage:
     """Of [2, pairs]."""
     cut: float
     """Groups join if their articles' mean chance is this or more."""
-    vectors: np.ndarray
+    vectors: Directions
     days: np.ndarray
     within: float | None
     """The most days between two articles of a group."""
@@ -91,18 +91,20 @@ class _Groups:
         """[2, pairs]: each of `asking` with the groups that its articles' links lead to most, by their sum."""
         ends = self.labels[links]
         kept = (ends[0] != ends[1]) & ~self.forbidden(ends)
-        sums = sparse.csr_array((strengths[kept], tuple(ends[:, kept])), (len(self.sizes), len(self.sizes)))
+        sums = scipy.sparse.csr_array((strengths[kept], tuple(ends[:, kept])), (len(self.sizes), len(self.sizes)))
         sums = (sums + sums.T).tocoo()
         pairs = np.array([sums.row, sums.col])[:, ranks(sums.row, sums.data) < _STRONGEST_LINKS]
         return pairs[:, np.isin(pairs, asking).any(0)]
 
     def nearest(self, asking: np.ndarray) -> np.ndarray:
         """[2, pairs], by mean vector. In a very large story, an article's links all stay within its own corner."""
-        several = np.flatnonzero(self.sizes > 1)
-        centres = unit(np.add.reduceat(self._linkage.vectors[self._members], self._starts, dtype=np.float32)[several])
+        several, articles = np.flatnonzero(self.sizes > 1), np.arange(len(self.labels))
+        entries = np.ones(len(articles), np.float32), (self.labels, articles)
+        membership = scipy.sparse.csr_array(entries, (len(self.sizes), len(self._linkage.vectors)))
+        centres = self._linkage.vectors.sums(membership[several]).units(np.arange(len(several)))
         best, own = Best(len(asking), _NEAREST_CENTRES + 1), centres[np.searchsorted(several, asking)]
-        for start in range(0, len(asking), 256):
-            rows = slice(start, start + 256)
+        for start in range(0, len(asking), _AT_ONCE):
+            rows = slice(start, start + _AT_ONCE)
             best.offer(rows, several, own[rows] @ centres.T)
         rows, others = best.pairs()
         return np.array([asking[rows], others])
@@ -129,8 +131,8 @@ def _blocks(links: np.ndarray) -> list[np.ndarray]:
 
 def _scored(groups: _Groups, blocks: list[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Each block with the square table of its groups' chances. Many are scored at once, which is far quicker."""
-    for start in range(0, len(blocks), _BLOCKS_AT_ONCE):
-        some = blocks[start : start + _BLOCKS_AT_ONCE]
+    for start in range(0, len(blocks), _AT_ONCE):
+        some = blocks[start : start + _AT_ONCE]
         cells = [np.array(np.triu_indices(len(block), 1)) for block in some]
         chances = groups.chances(np.concatenate([block[own] for block, own in zip(some, cells, strict=True)], 1))
         for block, (rows, columns) in zip(some, cells, strict=True):

@@ -1,32 +1,59 @@
 """Some articles side by side, so that any pair of them can be scored in the light of the rest."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from semtasks.stories.grouping.features import Features, Neighbourhoods, PairFeatures, Rivals, in_parts, likely_pairs
+from semtasks.stories.grouping import candidates
+from semtasks.stories.grouping.context import Neighbours, Rivals
+from semtasks.stories.grouping.features import Features
+from semtasks.stories.grouping.pairs import PairFeatures
 from semtasks.stories.grouping.profiles import Profiles
 from semtasks.stories.grouping.scorer import Network
-from semtasks.stories.grouping.statistics import Statistics
+from semtasks.stories.grouping.space import Space
+
+_PAIRS_AT_ONCE = 2048
+
+
+def _in_parts(pairs: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(pairs, pairs.shape[1] // _PAIRS_AT_ONCE + 1, axis=1)
 
 
 class Comparison:
-    def __init__(self, profiles: Profiles, statistics: Statistics, asking: int | None = None) -> None:
-        """With `asking`, only so many of the first articles look for their neighbours."""
-        self.articles = len(profiles)
-        self.pairs = likely_pairs(profiles, statistics, len(profiles) if asking is None else asking)
-        self.own = PairFeatures(profiles, statistics)
-        self._known = [self.own.of(part) for part in in_parts(self.pairs)]
-        self._rivals = Rivals(self.articles, self.pairs, self._known)
-        self.neighbourhoods = None
+    """It has the features that the linking network reads. Pairs are [2, pairs] of places among the profiles."""
 
-    def link(self, linking: Network) -> np.ndarray:
-        parts = zip(in_parts(self.pairs), self._known, strict=True)
-        self.links = np.concatenate([linking.chances(own | self._rivals.of(part, own)) for part, own in parts])
-        self.neighbourhoods = Neighbourhoods(self.own.centred, self.articles, self.pairs, self.links)
-        return self.links
+    def __init__(self, profiles: Profiles, space: Space, asking: int | None = None) -> None:
+        """With `asking`, only so many of the first articles look for their nearest."""
+        self.likely_pairs = candidates.likely_pairs(profiles, space, asking)
+        self._own = PairFeatures(profiles, space)
+        self.vectors = self._own.plain
+        self._of_likely_pairs = [self._own.of(part) for part in _in_parts(self.likely_pairs)]
+        self._rivals = Rivals(len(profiles), self.likely_pairs, self._of_likely_pairs)
 
     def features(self, pairs: np.ndarray) -> Features:
-        own = self.own.of(pairs)
-        return own | self._rivals.of(pairs, own) | (self.neighbourhoods.of(pairs) if self.neighbourhoods else {})
+        own = self._own.of(pairs)
+        return own | self._rivals.of(pairs, own)
+
+    def links(self, linking: Network) -> np.ndarray:
+        """The chance of each likely pair."""
+        return np.concatenate([linking.chances(features) for features in self._likely_features()])
+
+    def _likely_features(self) -> Iterator[Features]:
+        for pairs, own in zip(_in_parts(self.likely_pairs), self._of_likely_pairs, strict=True):
+            yield own | self._rivals.of(pairs, own)
+
+
+class LinkedComparison:
+    """It adds the features of each article's neighbours, and so has all that the deciding network reads."""
+
+    def __init__(self, comparison: Comparison, linking: Network) -> None:
+        self.likely_pairs, self.vectors = comparison.likely_pairs, comparison.vectors
+        self.links = comparison.links(linking)
+        self._comparison = comparison
+        self._neighbours = Neighbours(self.vectors, self.likely_pairs, self.links)
+
+    def features(self, pairs: np.ndarray) -> Features:
+        return self._comparison.features(pairs) | self._neighbours.of(pairs)
 
     def chances(self, deciding: Network, pairs: np.ndarray) -> np.ndarray:
-        return np.concatenate([deciding.chances(self.features(part)) for part in in_parts(pairs)])
+        return np.concatenate([deciding.chances(self.features(part)) for part in _in_parts(pairs)])

@@ -25,12 +25,17 @@ class Opening(NamedTuple):
 
 
 def opening(article: Article, tokens: int) -> Opening:
-    """The title and then the text, in small letters, so that a headline in capitals reads like any other."""
+    """The title and then the text."""
     if len(article.text) > _BRIEF:
         tokens = round(tokens * (_SHARE_WITH_TITLE if article.title else _SHARE_WITHOUT_TITLE))
-    whole = " ".join([article.title, *_lines_after_bylines(article)])
-    text = " ".join(whole[:_CHARACTERS].casefold().split())
+    start = " ".join(_lines_after_bylines(article))[:_CHARACTERS]
+    text = " ".join(f"{_not_shouted(article.title)} {_not_shouted(start)}"[:_CHARACTERS].split())
     return Opening(hashlib.blake2b(f"{tokens} {text}".encode(), digest_size=16).digest(), text, tokens)
+
+
+def _not_shouted(text: str) -> str:
+    """Capitals show the encoder the names, but it makes little of a text that has no small letters."""
+    return text.lower() if text.isupper() else text
 
 
 def _lines_after_bylines(article: Article) -> list[str]:

@@ -1,16 +1,15 @@
-"""What two articles' words and letters have in common."""
+"""What two articles' words have in common."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
-from semtasks.stories.grouping import spelling
 from semtasks.stories.grouping.profiles import Profiles
 from semtasks.stories.grouping.statistics import Statistics
 from semtasks.stories.grouping.weights import WordWeights
 
-KINDS = ("words", "words_anywhere", "opening", "title", "names", "first_names", "numbers", "wording")
+KINDS = ("words", "words_anywhere", "opening", "title", "subject", "names", "numbers", "wording")
 """The properties of `WordWeights` that pairs are compared by."""
 _STEP = 0.1
 """Weights are kept as bytes, in such steps."""
@@ -52,7 +51,7 @@ class Words:
         self._weights, self._totals = np.concatenate(weights), np.concatenate(totals)
         rows_from_1 = np.arange(1, len(self._weights) + 1, dtype=np.int32)
         entries = rows_from_1, np.concatenate(ids), _starts(np.concatenate(counts))
-        self._rows = sparse.csr_array(entries, (len(profiles), 2**30))
+        self._rows = scipy.sparse.csr_array(entries, (len(profiles), 2**30))
         """For each article and word, its row of `_weights`. They count from 1, as a sparse array drops a 0."""
 
     def overlaps(self, pairs: np.ndarray) -> dict[str, Overlap]:
@@ -65,27 +64,8 @@ class Words:
         return {kind: Overlap(shared[:, at], matched[..., at], totals[..., at]) for at, kind in enumerate(KINDS)}
 
 
-class Letters:
-    """TF-IDF of the runs of letters in each article's lead."""
-
-    def __init__(self, profiles: Profiles, statistics: Statistics) -> None:
-        found = [spelling.of(part.leads) for part in profiles.parts()]
-        self._kinds = []
-        for kind in range(2):
-            runs = sparse.vstack([part[kind] for part in found], "csr")
-            others = (statistics.run_counts[runs.indices + kind * spelling.BUCKETS] - 2).clip(min=0)
-            runs.data = np.log((statistics.articles + 30) / (others + 1), dtype=np.float32)
-            lengths = np.sqrt(runs.power(2).sum(1)) + 1e-6
-            runs.data /= np.repeat(lengths, np.diff(runs.indptr))
-            self._kinds.append(runs)
-
-    def cosines(self, pairs: np.ndarray, kind: int) -> np.ndarray:
-        runs = self._kinds[kind]
-        return runs[pairs[0]].multiply(runs[pairs[1]]).sum(1)
-
-
-def _ones_like(matrix: sparse.csr_array) -> sparse.csr_array:
-    return sparse.csr_array((np.ones_like(matrix.data), matrix.indices, matrix.indptr), matrix.shape)
+def _ones_like(matrix: "scipy.sparse.csr_array") -> "scipy.sparse.csr_array":
+    return scipy.sparse.csr_array((np.ones_like(matrix.data), matrix.indices, matrix.indptr), matrix.shape)
 
 
 def _starts(counts: np.ndarray) -> np.ndarray:
@@ -95,4 +75,4 @@ def _starts(counts: np.ndarray) -> np.ndarray:
 def _sums(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """Of the rows from each start to the next."""
     ones, rows = np.ones(len(values), np.float32), np.arange(len(values), dtype=starts.dtype)
-    return sparse.csr_array((ones, rows, starts), (len(starts) - 1, len(values))) @ values
+    return scipy.sparse.csr_array((ones, rows, starts), (len(starts) - 1, len(values))) @ values

@@ -8,21 +8,18 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from semtasks.data.records import Article
-from semtasks.stories.grouping import sketches, words
+from semtasks.stories.grouping import candidates, sketches, words
 from semtasks.stories.grouping.clustering import Linkage, cluster
-from semtasks.stories.grouping.comparison import Comparison
-from semtasks.stories.grouping.features import NEGLIGIBLE
+from semtasks.stories.grouping.comparison import Comparison, LinkedComparison
+from semtasks.stories.grouping.context import NEGLIGIBLE
 from semtasks.stories.grouping.profiles import Profile, Profiles
 from semtasks.stories.grouping.scorer import THRESHOLD, Scorer, Weight, to_chance
-from semtasks.stories.grouping.sketches import centrality
+from semtasks.stories.grouping.space import Space
 from semtasks.stories.grouping.statistics import Statistics
 from semtasks.stories.grouping.weights import WordWeights
-
-__all__ = ["Grouper", "Limits", "Stored", "Weight", "centrality"]
 
 _CANDIDATES = 3000
 _FEWEST_EACH, _MOST_EACH = 6, 64
@@ -66,8 +63,12 @@ class Grouper:
     statistics: Statistics
     stored: Stored
 
+    @property
+    def _space(self) -> Space:
+        return Space(self.scorer.whitening, self.statistics)
+
     def sketches(self, profiles: Profiles) -> list[bytes]:
-        return [sketch.tobytes() for sketch in sketches.of(profiles, self.statistics)]
+        return [sketch.tobytes() for sketch in sketches.of(profiles, self._space)]
 
     def place(
         self, positions: np.ndarray, profiles: Profiles, stories: np.ndarray, limits: Limits
@@ -86,13 +87,14 @@ class Grouper:
         profiles = profiles + self.stored.profiles(np.concatenate([joinable, context]))
 
         comparison = self._compare(profiles)
+        first, second = comparison.likely_pairs
         is_likely = comparison.links >= min(cut, NEGLIGIBLE)
-        links = comparison.pairs[:, is_likely & (comparison.pairs[0] < new) & (comparison.pairs[1] < len(positions))]
+        links = comparison.likely_pairs[:, is_likely & (first < new) & (second < len(positions))]
         linkage = Linkage(
             lambda pairs: comparison.chances(self.scorer.deciding, pairs),
             cut,
-            comparison.own.centred.unit(slice(len(positions))),
-            np.floor(profiles.times),
+            comparison.vectors,
+            profiles.days,
             limits.within,
             _places(limits.apart, positions),
         )
@@ -104,9 +106,10 @@ class Grouper:
         near = self._near(profiles)
         linked = near[:0]
         if len(near):
-            comparison = self._compare(profiles + self.stored.profiles(near), asking=len(profiles))
-            others = comparison.pairs[1] - len(profiles)
-            linked = near[np.unique(others[(others >= 0) & (comparison.links >= min(cut, NEGLIGIBLE))])]
+            comparison = Comparison(profiles + self.stored.profiles(near), self._space, asking=len(profiles))
+            is_likely = comparison.links(self.scorer.linking) >= min(cut, NEGLIGIBLE)
+            others = np.unique(comparison.likely_pairs[1, is_likely]) - len(profiles)
+            linked = near[others[others >= 0]]
         stories = np.union1d(self.stored.stories(linked), kept_stories).astype(int)
         joinable = np.union1d(linked, self.stored.members(stories, _OF_A_STORY)).astype(int)
         return joinable, near[~np.isin(near, joinable)][: _CANDIDATES // 3]
@@ -120,12 +123,10 @@ class Grouper:
     def _nearest_sketches(self, profiles: Profiles, count: int) -> np.ndarray:
         """[profiles, count] positions, the nearest first; -1 where there are too few."""
         stored = ((positions, np.frombuffer(joined, sketches.dtype())) for positions, joined in self.stored.sketches())
-        return sketches.nearest(sketches.of(profiles, self.statistics), stored, self.statistics, count).names
+        return candidates.nearest(sketches.of(profiles, self._space), stored, self.statistics, count).names
 
-    def _compare(self, profiles: Profiles, asking: int | None = None) -> Comparison:
-        comparison = Comparison(profiles, self.statistics, asking)
-        comparison.link(self.scorer.linking)
-        return comparison
+    def _compare(self, profiles: Profiles) -> LinkedComparison:
+        return LinkedComparison(Comparison(profiles, self._space), self.scorer.linking)
 
     def nearest(self, profiles: Profiles, count: int = _MOST_EACH) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """For each query, the positions of at least `count` stored articles and their chances, best first.
@@ -134,7 +135,7 @@ class Grouper:
         chance than theirs.
         """
         for at, found in enumerate(self._nearest_sketches(profiles, max(count, _MOST_EACH))):
-            query, found = profiles.take([at]), found[found >= 0]
+            query, found = profiles.take(np.array([at])), found[found >= 0]
             chances = self._chances_of_first(query + self.stored.profiles(found[:_MOST_EACH]))
             if len(found) > _MOST_EACH:
                 further = self._chances_of_first(query + self.stored.profiles(found))[_MOST_EACH:]
@@ -156,7 +157,7 @@ class Grouper:
         comparison, pair = self._compare_stored(first, np.array([second]))
         return self.scorer.deciding.weigh(comparison.features(pair))
 
-    def _compare_stored(self, position: int, others: np.ndarray) -> tuple[Comparison, np.ndarray]:
+    def _compare_stored(self, position: int, others: np.ndarray) -> tuple[LinkedComparison, np.ndarray]:
         pairs = np.array([np.full(len(others), position), others], int)
         asked = np.union1d([position], pairs[1])
         positions = np.union1d(asked, self._near(self.stored.profiles(asked)))
@@ -169,7 +170,7 @@ class Grouper:
             written.setdefault(words.id_of(word), word)
         terms = words.terms(article.title, article.text, article.language_code)
         terms = terms[words.are_facts(terms, words.TELLING)]
-        alone = Profiles.of([Profile(self.statistics.origin, terms, "", np.nan, "", "", "")])
+        alone = Profiles.of([Profile(self.statistics.origin, terms, "", "")])
         weighed = WordWeights(alone, self.statistics)
         heaviest_first = weighed.ids[np.argsort(-weighed.telling, kind="stable")].tolist()
         return [written[word] for word in heaviest_first if word in written]
@@ -186,5 +187,5 @@ def _first_labels(stories: np.ndarray, together: np.ndarray) -> np.ndarray:
     """An article starts in its story, or else alone, and with all that must be together with it."""
     alone = np.arange(-len(stories), 0)
     labels = np.unique(np.where(stories > 0, stories, alone), return_inverse=True)[1]
-    graph = sparse.coo_array((np.ones(together.shape[1]), tuple(labels[together])), (len(labels), len(labels)))
-    return connected_components(graph, directed=False)[1][labels]
+    graph = scipy.sparse.coo_array((np.ones(together.shape[1]), tuple(labels[together])), (len(labels), len(labels)))
+    return scipy.sparse.csgraph.connected_components(graph, directed=False)[1][labels]

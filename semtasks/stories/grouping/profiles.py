@@ -1,14 +1,16 @@
 """What grouping knows of each article."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import datetime
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from semtasks.data.records.dates import instant
 from semtasks.stories.grouping.words import TERM
 
-_LEAD = 200
+_EPOCH = instant("1970-01-01")
 _PART = 2048
 
 
@@ -16,12 +18,8 @@ class Profile(NamedTuple):
     vector: np.ndarray
     terms: np.ndarray
     language: str
-    time: float
-    """Days since 1970 in UTC, or NaN. A day without a time is its noon."""
-    source: str
-    title: str
-    text: str
-    """Its start is enough."""
+    date: str
+    """As an `Entry` has it. It may be empty."""
 
 
 @dataclass(frozen=True)
@@ -30,8 +28,9 @@ class Profiles:
     terms: list[np.ndarray]
     languages: np.ndarray
     times: np.ndarray
-    leads: list[str]
-    """The start of each title and text."""
+    """As `time_of` gives them."""
+    days: np.ndarray
+    """The numbers of the calendar days that the sources gave, or NaN."""
 
     @classmethod
     def of(cls, profiles: Iterable[Profile]) -> Self:
@@ -40,21 +39,16 @@ class Profiles:
             np.array([one.vector for one in listed], np.float32),
             [one.terms for one in listed],
             np.array([one.language for one in listed], str),
-            np.array([one.time for one in listed], float),
-            [f"{one.title} {one.text}"[:_LEAD] for one in listed],
+            np.array([time_of(one.date) for one in listed], float),
+            np.array([_day(one.date) if one.date else np.nan for one in listed], float),
         )
 
     def __len__(self) -> int:
         return len(self.terms)
 
-    def take(self, places: np.ndarray | Sequence[int]) -> "Profiles":
-        return Profiles(
-            self.vectors[places],
-            [self.terms[at] for at in places],
-            self.languages[places],
-            self.times[places],
-            [self.leads[at] for at in places],
-        )
+    def take(self, places: np.ndarray) -> "Profiles":
+        terms = [self.terms[at] for at in places.tolist()]
+        return Profiles(self.vectors[places], terms, self.languages[places], self.times[places], self.days[places])
 
     def __add__(self, other: "Profiles") -> "Profiles":
         if not len(self) or not len(other):
@@ -64,7 +58,7 @@ class Profiles:
             self.terms + other.terms,
             np.concatenate([self.languages, other.languages]),
             np.concatenate([self.times, other.times]),
-            self.leads + other.leads,
+            np.concatenate([self.days, other.days]),
         )
 
     def parts(self) -> Iterator["Profiles"]:
@@ -76,3 +70,15 @@ class Profiles:
         """Every article's terms, one article after another, and the article that each term is of."""
         terms = np.frombuffer(b"".join(own.tobytes() for own in self.terms), TERM)
         return terms, np.repeat(np.arange(len(self)), [len(own) for own in self.terms])
+
+
+def time_of(date: str) -> float:
+    """In days since 1970, or NaN. A day without a time counts as its noon."""
+    if not date:
+        return np.nan
+    days = (instant(date) - _EPOCH) / datetime.timedelta(days=1)
+    return days if "T" in date else days + 0.5
+
+
+def _day(date: str) -> int:
+    return datetime.date.fromisoformat(date[:10]).toordinal()

@@ -7,9 +7,10 @@ from dataclasses import dataclass, fields
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
-from scipy.special import expit
 
 from semtasks.errors import InputError
+from semtasks.stories.grouping.features import Features
+from semtasks.stories.grouping.space import Whitening
 
 FORMAT_VERSION = 1
 THRESHOLD = 2.5
@@ -34,7 +35,7 @@ class Weight(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """A few perceptrons of one hidden layer side by side, which is one wide perceptron."""
+    """A few perceptrons of two hidden layers, whose log-odds are averaged. Weights are [perceptron, from, to]."""
 
     features: np.ndarray
     """The names of its inputs."""
@@ -43,23 +44,28 @@ class Network:
     lowest: np.ndarray
     highest: np.ndarray
     """An input is held to the range that the fit saw."""
-    hidden_weights: np.ndarray
-    hidden_biases: np.ndarray
-    output_weights: np.ndarray
-    output_bias: np.ndarray
+    first_weights: np.ndarray
+    first_biases: np.ndarray
+    second_weights: np.ndarray
+    second_biases: np.ndarray
+    last_weights: np.ndarray
+    last_biases: np.ndarray
 
-    def inputs(self, features: Mapping[str, np.ndarray]) -> np.ndarray:
+    def inputs(self, features: Features) -> np.ndarray:
         """[pairs, features], where 0 is a feature's usual value."""
-        values = np.array([features[name] for name in self.features.tolist()], np.float32).T
+        values = np.stack([features[name] for name in self.features.tolist()], 1, dtype=np.float32)
         return (values.clip(self.lowest, self.highest) - self.means) / self.spreads
 
     def log_odds(self, inputs: np.ndarray) -> np.ndarray:
-        return np.tanh(inputs @ self.hidden_weights + self.hidden_biases) @ self.output_weights + self.output_bias
+        first = np.maximum(inputs @ self.first_weights + self.first_biases, 0)
+        second = np.maximum(first @ self.second_weights + self.second_biases, 0)
+        return (second @ self.last_weights + self.last_biases).mean((0, 2))
 
-    def chances(self, features: Mapping[str, np.ndarray]) -> np.ndarray:
-        return expit(self.log_odds(self.inputs(features)))
+    def chances(self, features: Features) -> np.ndarray:
+        """The logistic function of the log-odds. They are bounded, so that no chance is exactly 0 or 1."""
+        return 1 / (1 + np.exp(-self.log_odds(self.inputs(features)).clip(-15, 15)))
 
-    def weigh(self, features: Mapping[str, np.ndarray]) -> list[Weight]:
+    def weigh(self, features: Features) -> list[Weight]:
         """Of one pair, with the largest effect first."""
         inputs = self.inputs(features)
         each_left_out = inputs * (1 - np.eye(len(self.features), dtype=np.float32))
@@ -73,35 +79,39 @@ class Network:
 class Scorer:
     tokens: int
     """The most that the encoder reads of an article."""
+    whitening: Whitening
     linking: Network
-    """Says which articles are each other's neighbours. Its chances only feed features of the other network."""
+    """Says which articles are each other's neighbours, for the features of the other network."""
     deciding: Network
     """Gives the chance that `group`, `search` and `why` all go by."""
 
     def to_bytes(self) -> bytes:
         """As a NumPy archive of plain arrays, so reading one runs no code."""
         arrays = {"format_version": np.array(FORMAT_VERSION), "tokens": np.array(self.tokens)}
-        for name, network in (("linking", self.linking), ("deciding", self.deciding)):
-            arrays |= {f"{name}.{field.name}": getattr(network, field.name) for field in fields(Network)}
+        for name, part in (("whitening", self.whitening), ("linking", self.linking), ("deciding", self.deciding)):
+            arrays |= {f"{name}.{field.name}": getattr(part, field.name) for field in fields(part)}
         file = io.BytesIO()
-        np.savez(file, allow_pickle=False, **arrays)
+        np.savez(file, **arrays)  # type: ignore[arg-type]
         return file.getvalue()
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
         try:
-            arrays = np.load(io.BytesIO(stored))
-            if (version := int(arrays["format_version"])) > FORMAT_VERSION:
-                raise InputError(f"the scorer has format {version}, from a newer semtasks; upgrade semtasks")
-            linking, deciding = (
-                Network(*(arrays[f"{name}.{field.name}"] for field in fields(Network)))
-                for name in ("linking", "deciding")
+            arrays = np.load(io.BytesIO(stored), allow_pickle=False)
+            if arrays["format_version"] > FORMAT_VERSION:
+                raise InputError("the scorer is from a newer version of semtasks; upgrade semtasks")
+            return cls(
+                int(arrays["tokens"]),
+                Whitening(**_part(arrays, "whitening")),
+                Network(**_part(arrays, "linking")),
+                Network(**_part(arrays, "deciding")),
             )
-            return cls(int(arrays["tokens"]), linking, deciding)
-        except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-            if isinstance(error, InputError):
-                raise
+        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
             raise InputError("the scorer is damaged; copy it again, or train again") from None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Scorer) and self.to_bytes() == other.to_bytes()
+
+
+def _part(arrays: Mapping[str, np.ndarray], name: str) -> dict[str, np.ndarray]:
+    return {key.removeprefix(f"{name}."): arrays[key] for key in arrays if key.startswith(f"{name}.")}

@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 
-from semtasks.stories.grouping import spelling
 from semtasks.stories.grouping.profiles import Profiles
 
 UNRELATED = (
@@ -33,8 +32,6 @@ WORD_BUCKETS = 2**20
 """Words are counted by the last bits of their ids, so the counts take the same room for any vocabulary."""
 _FIXED_POINT = 2**20
 """Vectors are summed as whole numbers, so that the order of counting and uncounting leaves no trace."""
-_PRIOR_ARTICLES = 30
-"""A mean vector is shrunk as if so many more articles lay at the wider mean."""
 
 
 @dataclass(eq=False)
@@ -43,14 +40,10 @@ class Statistics:
     """The encoder's vector of no story in particular."""
     word_counts: np.ndarray = field(default_factory=lambda: np.zeros(WORD_BUCKETS, np.int32))
     """Document frequencies: how many articles hold each word."""
-    run_counts: np.ndarray = field(default_factory=lambda: np.zeros(2 * spelling.BUCKETS, np.int32))
-    """How many articles' leads hold each run of letters."""
     languages: Counter[str] = field(default_factory=Counter)
     """How many articles there are of each language."""
     vector_sums: dict[str, np.ndarray] = field(default_factory=dict)
     """For each language, in fixed point."""
-    days: Counter[int] = field(default_factory=Counter)
-    """How many articles there are of each day."""
 
     @classmethod
     def empty(cls, unrelated: np.ndarray) -> Self:
@@ -64,15 +57,11 @@ class Statistics:
         for part in profiles.parts():
             terms, _ = part.all_terms()
             np.add.at(self.word_counts, terms["id"] % WORD_BUCKETS, np.int32(sign))
-            for kind, runs in enumerate(spelling.of(part.leads)):
-                np.add.at(self.run_counts, runs.indices + kind * spelling.BUCKETS, np.int32(sign))
             whole_numbers = np.rint(part.vectors * _FIXED_POINT).astype(np.int64)
             for language, count in Counter(part.languages.tolist()).items():
                 total = whole_numbers[part.languages == language].sum(0)
                 self.vector_sums[language] = self.vector_sums.get(language, 0) + sign * total
                 self.languages[language] += sign * count
-            for day in np.floor(part.times[~np.isnan(part.times)]).tolist():
-                self.days[int(day)] += sign
 
     @property
     def articles(self) -> int:
@@ -81,35 +70,20 @@ class Statistics:
     def document_frequencies(self, ids: np.ndarray) -> np.ndarray:
         return self.word_counts[ids % WORD_BUCKETS]
 
-    def centre(self, language: str) -> np.ndarray:
-        """A language's mean vector. Few articles leave it near the collection's mean, and that near the origin."""
-        of_all = (self._vector_sum() + _PRIOR_ARTICLES * self.origin) / (self.articles + _PRIOR_ARTICLES)
-        total = self.vector_sums.get(language, 0) / _FIXED_POINT
-        return ((total + _PRIOR_ARTICLES * of_all) / (self.languages[language] + _PRIOR_ARTICLES)).astype(np.float32)
-
-    @property
-    def likeness(self) -> float:
-        """About the mean cosine of two articles, as seen from the origin."""
-        if self.articles < 2:
-            return 0
-        offset = self._vector_sum() - self.articles * self.origin
-        spread = max(1e-6, 1 - self.origin @ self.origin)
-        return float((offset @ offset / spread - self.articles) / (self.articles * (self.articles - 1)))
-
-    def _vector_sum(self) -> np.ndarray:
-        return sum(self.vector_sums.values(), np.zeros(len(self.origin), np.int64)) / _FIXED_POINT
+    def vector_sum(self, language: str | None = None) -> np.ndarray:
+        """Of one language's articles, or of all."""
+        sums = [total for name, total in self.vector_sums.items() if language in (None, name)]
+        return sum(sums, np.zeros(len(self.origin), np.int64)) / _FIXED_POINT
 
     def to_bytes(self) -> bytes:
         """As a NumPy archive, which leaves out every count of 0."""
-        languages, days = sorted(+self.languages), sorted(+self.days)
-        words, runs = np.flatnonzero(self.word_counts != 0), np.flatnonzero(self.run_counts != 0)
+        languages = sorted(+self.languages)
+        words = np.flatnonzero(self.word_counts != 0)
         file = io.BytesIO()
         np.savez(
             file,
             origin=self.origin,
             words=np.array([words, self.word_counts[words]], np.int32),
-            runs=np.array([runs, self.run_counts[runs]], np.int32),
-            days=np.array([days, [self.days[day] for day in days]], np.int64),
             languages=np.array(languages, str),
             language_counts=np.array([self.languages[name] for name in languages], np.int64),
             vector_sums=np.array([self.vector_sums[name] for name in languages], np.int64),
@@ -124,10 +98,8 @@ class Statistics:
             arrays["origin"],
             languages=Counter(dict(zip(languages, arrays["language_counts"].tolist(), strict=True))),
             vector_sums=dict(zip(languages, arrays["vector_sums"], strict=True)),
-            days=Counter(dict(arrays["days"].T.tolist())),
         )
         np.put(statistics.word_counts, *arrays["words"])
-        np.put(statistics.run_counts, *arrays["runs"])
         return statistics
 
     def __eq__(self, other: object) -> bool:

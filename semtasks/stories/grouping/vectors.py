@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 import numpy as np
+import scipy
 
-from semtasks.stories.grouping.profiles import Profiles
-from semtasks.stories.grouping.statistics import Statistics
+_ROWS_AT_ONCE = 1024
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -14,13 +14,6 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 def _lengths(vectors: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-12)
-
-
-def centred(profiles: Profiles, statistics: Statistics) -> np.ndarray:
-    """Unit vectors as seen from their language's centre, so without what the whole collection has in common."""
-    names, languages = np.unique(profiles.languages, return_inverse=True)
-    centres = np.array([statistics.centre(name) for name in names.tolist()])
-    return unit(profiles.vectors - centres[languages])
 
 
 class Directions:
@@ -34,9 +27,22 @@ class Directions:
             lengths.append(_lengths(scaled))
         self._rows, self._lengths = np.concatenate(rows), np.concatenate(lengths)
 
-    def unit(self, places: np.ndarray | slice = slice(None)) -> np.ndarray:
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def units(self, places: np.ndarray) -> np.ndarray:
         return self._rows[places] / self._lengths[places, None]
 
     def cosines(self, pairs: np.ndarray) -> np.ndarray:
         first, second = self._rows[pairs].astype(np.float32)
         return np.einsum("ij,ij->i", first, second) / self._lengths[pairs].prod(0)
+
+    def sums(self, weights: "scipy.sparse.csr_array") -> "Directions":
+        """One for each row of `weights`, which says how much it takes of each unit vector."""
+
+        def of_part(start: int) -> np.ndarray:
+            part = weights[start : start + _ROWS_AT_ONCE]
+            needed = np.unique(part.indices)
+            return part[:, needed] @ self.units(needed)
+
+        return Directions(map(of_part, range(0, weights.shape[0], _ROWS_AT_ONCE)))

@@ -31,6 +31,7 @@ class WordWeights:
         self._language_idf = -np.log(in_language)
         self._frequency = 1 + np.log(terms["count"].clip(max=6), dtype=np.float32)
         self._in_title = terms["titled"]
+        self._in_text = terms["at"] != words.TITLE_ONLY
         self._earliness = _HALF_WEIGHT_AT / (_HALF_WEIGHT_AT + terms["at"].astype(np.float32))
         self._earliness[self._in_title] = 1
         self._is_number = words.are_numbers(terms)
@@ -55,12 +56,14 @@ class WordWeights:
         return self._idf * self._in_title
 
     @property
-    def names(self) -> np.ndarray:
-        return self._idf * self._is_name
+    def subject(self) -> np.ndarray:
+        """The title's words that the text has too."""
+        return self.title * self._in_text
 
     @property
-    def first_names(self) -> np.ndarray:
-        return self.names * self._earliness
+    def names(self) -> np.ndarray:
+        """The earlier, the more."""
+        return self.opening * self._is_name
 
     @property
     def numbers(self) -> np.ndarray:

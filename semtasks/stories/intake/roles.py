@@ -11,12 +11,13 @@ import numpy as np
 
 from semtasks.data.records import Article, Entry
 from semtasks.stories.grouping.placing import Grouper
+from semtasks.stories.grouping.profiles import time_of
 from semtasks.stories.grouping.scorer import Scorer
 from semtasks.stories.grouping.statistics import Statistics
 from semtasks.stories.intake import copies, junk, reading
 from semtasks.stories.store.corrections import Kind
 from semtasks.stories.store.index import Index
-from semtasks.stories.store.originals import Originals, time_of
+from semtasks.stories.store.originals import Originals
 from semtasks.stories.store.roles import Role
 
 _CANDIDATES = 8

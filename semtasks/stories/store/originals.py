@@ -1,25 +1,15 @@
 """The stored originals, as grouping reads them. This is `grouping.placing.Stored` on SQLite."""
 
 from collections.abc import Iterable, Iterator
-from datetime import timedelta
 
 import numpy as np
 
-from semtasks.data.records.dates import instant
 from semtasks.stories.grouping import words
 from semtasks.stories.grouping.profiles import Profile, Profiles
 from semtasks.stories.store.database import Database, among
 from semtasks.stories.store.readings import VECTOR
 
 _SKETCHES_AT_ONCE = 8192
-_EPOCH = instant("1970-01-01")
-
-
-def time_of(date: str) -> float:
-    """In days since 1970, or NaN. A day without a time counts as its noon."""
-    if not date:
-        return np.nan
-    return (instant(date) - _EPOCH) / timedelta(days=1) + (0 if "T" in date else 0.5)
 
 
 class Originals:
@@ -37,14 +27,14 @@ class Originals:
     def profiles(self, positions: np.ndarray) -> Profiles:
         """Of any articles, in the order given."""
         rows = self._database.run(
-            """SELECT vector, terms, lang, date, '', profiles.title, start FROM json_each(?) AS wanted
+            """SELECT vector, terms, lang, date FROM json_each(?) AS wanted
             CROSS JOIN shown ON position = wanted.value JOIN profiles USING (position)
             JOIN vectors ON vectors.key = vector_key""",
             among(positions),
         )
         return Profiles.of(
-            Profile(np.frombuffer(vector, VECTOR), np.frombuffer(terms, words.TERM), language, time_of(date), *rest)
-            for vector, terms, language, date, *rest in rows
+            Profile(np.frombuffer(vector, VECTOR), np.frombuffer(terms, words.TERM), language, date)
+            for vector, terms, language, date in rows
         )
 
     def stories(self, positions: np.ndarray) -> np.ndarray:

@@ -19,7 +19,6 @@ from semtasks.stories.intake.inputs import Given, entries_of, is_frame
 from semtasks.stories.intake.reading import Read
 from semtasks.stories.keeping.embedding import Embedder
 from semtasks.stories.store.index import Index
-from semtasks.stories.store.originals import time_of
 from semtasks.stories.views import story as story_view
 from semtasks.stories.views.frames import frame
 
@@ -94,9 +93,7 @@ def _hits(
 
 
 def _profile(read: Read, vector: np.ndarray) -> Profile:
-    terms, excerpt = np.frombuffer(read.terms, words.TERM), read.excerpt
-    time = time_of(read.shown.date)
-    return Profile(vector, terms, excerpt.language, time, read.shown.source, excerpt.title, excerpt.text)
+    return Profile(vector, np.frombuffer(read.terms, words.TERM), read.excerpt.language, read.shown.date)
 
 
 def _copied(index: Index, query: Entry, known_boilerplate: set[int]) -> list[int]:
