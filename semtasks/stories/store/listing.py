@@ -45,6 +45,13 @@ class Listing:
     def of_stories(self, stories: Iterable[int]) -> list[Listed]:
         return self._listed("WHERE story IN ?", among(stories))
 
+    def ranked(self, stories: Iterable[int] | None, addition: int) -> list[int]:
+        """These stories, or all: first those that the addition added to, and then the largest. Junk is among them."""
+        order = "GROUP BY story ORDER BY max(addition) = ? DESC, count(*) DESC, story"
+        if stories is None:
+            return self._database.column(f"SELECT story FROM articles {order}", addition)
+        return self._database.column(f"SELECT story FROM articles WHERE story IN ? {order}", among(stories), addition)
+
     def junk(self) -> list[Listed]:
         return self._listed("WHERE role = 'junk'")
 

@@ -20,7 +20,7 @@ SCHEMA = """
     );
     CREATE INDEX articles_by_id ON articles (id);
     CREATE INDEX articles_by_addition ON articles (addition);
-    CREATE INDEX articles_by_story ON articles (story);
+    CREATE INDEX articles_by_story ON articles (story, addition);
     CREATE TABLE former_ids (id TEXT PRIMARY KEY, position INTEGER NOT NULL);
     CREATE TABLE versions (version INTEGER PRIMARY KEY, position INTEGER NOT NULL, title TEXT, text TEXT);
     CREATE INDEX versions_by_position ON versions (position);

@@ -24,6 +24,7 @@ STORY_COLUMNS = ["story", "status", "headline", "size", "reports", "sources", "l
 STORY_COLUMNS += ["first_source", "merged"]
 MATCH_COLUMNS = ["query_id", "rank", "id", "title", "story", "date", "source", "url", "lang"]
 _PAGE_READS = 1000
+_STORIES_AT_ONCE = 10_000
 
 
 class Selection(NamedTuple):
@@ -73,10 +74,17 @@ def selected(index: Index, selection: Selection) -> list[Story]:
     if selection.story is not None:
         wanted.append({current_story(index, selection.story)})
     limits = [ids for ids in wanted if ids is not None]
-    listed = index.listing.of_stories(set.intersection(*limits)) if limits else index.listing.all()
-    new = {article.position for article in listed if article.addition == addition}
-    found = story_view.gather(listed, new, chosen.min_sources)
-    found.sort(key=lambda story: (not story.new, -len(story.articles), story.id))
+    ranked = index.listing.ranked(set.intersection(*limits) if limits else None, addition)
+    found: list[Story] = []
+    step = chosen.top or _STORIES_AT_ONCE
+    for start in range(0, len(ranked), step):  # only the stories that are shown are read
+        some = ranked[start : start + step]
+        listed = index.listing.of_stories(some)
+        new = {article.position for article in listed if article.addition == addition}
+        passing = {story.id: story for story in story_view.gather(listed, new, chosen.min_sources)}
+        found += [passing[story] for story in some if story in passing]
+        if chosen.top and len(found) >= chosen.top:
+            break
     found = found[: chosen.top or None]
     story_view.describe(index, found, selection.headline_lang)
     return found
