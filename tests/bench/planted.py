@@ -91,6 +91,6 @@ def _store(index, story, story_id, generator, origin):
     position = index.record.add_article(name, 0, story_id)
     index.record.add_entry(position, entry)
     index.readings.add_vectors([name.encode()], vector[None])
-    index.readings.add(position, entry, name.encode(), terms.tobytes(), article)
+    index.readings.add(position, entry, name.encode(), terms.tobytes())
     index.roles.add(position, Role.ORIGINAL, fingerprints=copies.fingerprints(article))
     return position, article, Profile(vector, terms, "en", date)

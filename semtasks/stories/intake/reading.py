@@ -1,7 +1,6 @@
 """From an article as it is shown to what grouping reads of it."""
 
 from collections.abc import Iterable, Set
-from dataclasses import replace
 from typing import NamedTuple
 
 from semtasks.data.records import Article, Entry
@@ -9,15 +8,12 @@ from semtasks.stories.grouping import openings, words
 from semtasks.stories.grouping.openings import Opening
 from semtasks.stories.intake import boilerplate
 
-_EXCERPT = 300
-
 
 class Read(NamedTuple):
     shown: Entry
     opening: Opening
     terms: bytes
-    excerpt: Article
-    """Its title and the start of its text, without boilerplate."""
+    language: str
 
 
 def stripped(shown: Entry, known_boilerplate: Set[int]) -> Article:
@@ -31,5 +27,4 @@ def boilerplate_of(shown: Iterable[Entry]) -> set[int]:
 def read(shown: Entry, known_boilerplate: Set[int], tokens: int) -> Read:
     article = stripped(shown, known_boilerplate)
     terms = words.terms(article.title, article.text, article.language)
-    excerpt = replace(article, text=article.text[:_EXCERPT])
-    return Read(shown, openings.opening(article, tokens), terms.tobytes(), excerpt)
+    return Read(shown, openings.opening(article, tokens), terms.tobytes(), article.language)

@@ -28,7 +28,7 @@ class Originals:
         """Of any articles, in the order given."""
         rows = self._database.run(
             """SELECT vector, terms, lang, date FROM json_each(?) AS wanted
-            CROSS JOIN shown ON position = wanted.value JOIN profiles USING (position)
+            CROSS JOIN shown ON position = wanted.value JOIN terms USING (position)
             JOIN vectors ON vectors.key = vector_key""",
             among(positions),
         )

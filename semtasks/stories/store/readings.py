@@ -15,7 +15,7 @@ SCHEMA = """
         title TEXT, lang TEXT, date TEXT, updated TEXT, url TEXT, source TEXT
     );
     CREATE INDEX shown_by_digest ON shown (digest);
-    CREATE TABLE profiles (position INTEGER PRIMARY KEY, terms BLOB NOT NULL, title TEXT, start TEXT);
+    CREATE TABLE terms (position INTEGER PRIMARY KEY, terms BLOB NOT NULL);
     CREATE TABLE vectors (key BLOB PRIMARY KEY, vector BLOB NOT NULL);
     CREATE TABLE boilerplate (key INTEGER PRIMARY KEY)
 """
@@ -40,7 +40,7 @@ class Readings:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, position: int, shown: Entry, vector_key: bytes, terms: bytes, excerpt: Article) -> None:
+    def add(self, position: int, shown: Entry, vector_key: bytes, terms: bytes) -> None:
         article = shown.article
         query = "SELECT version FROM versions WHERE position = ? AND text = ?"
         version = self._database.value(query, position, article.text)
@@ -49,7 +49,7 @@ class Readings:
             *(position, version, digest_of(article), vector_key),
             *(article.title, article.language, shown.date, shown.updated, shown.url, shown.source),
         )
-        self._database.run("INSERT INTO profiles VALUES (?, ?, ?, ?)", position, terms, excerpt.title, excerpt.text)
+        self._database.run("INSERT INTO terms VALUES (?, ?)", position, terms)
 
     def set_details(self, position: int, shown: Entry) -> None:
         """Those that nothing else is derived from."""
@@ -57,12 +57,12 @@ class Readings:
         self._database.run(query, shown.updated, shown.url, shown.source, position)
 
     def delete(self, positions: Sequence[int]) -> None:
-        for table in ("shown", "profiles"):
+        for table in ("shown", "terms"):
             self._database.run(f"DELETE FROM {table} WHERE position IN ?", among(positions))
 
     def clear(self) -> None:
         """All but the vectors, which take long to make and depend only on their keys."""
-        for table in ("shown", "profiles", "boilerplate"):
+        for table in ("shown", "terms", "boilerplate"):
             self._database.run(f"DELETE FROM {table}")
 
     def shown(self, positions: Iterable[int]) -> dict[int, Entry]:

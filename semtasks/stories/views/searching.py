@@ -93,7 +93,7 @@ def _hits(
 
 
 def _profile(read: Read, vector: np.ndarray) -> Profile:
-    return Profile(vector, np.frombuffer(read.terms, words.TERM), read.excerpt.language, read.shown.date)
+    return Profile(vector, np.frombuffer(read.terms, words.TERM), read.language, read.shown.date)
 
 
 def _copied(index: Index, query: Entry, known_boilerplate: set[int]) -> list[int]:
