@@ -181,6 +181,15 @@ def test_regroup_unlearns_boilerplate(small):
     assert not boilerplate()
 
 
+def test_an_addition_looks_only_at_the_latest_articles_but_copies_and_searches_reach_all(small, monkeypatch):
+    monkeypatch.setattr("semtasks.stories.keeping.deriving._JOINABLE", 1)
+    collection = Collection(model=small)
+    collection.regroup(threshold=4)
+    for row in (*ROWS[:2], ROWS[0] | {"id": "copy"}):
+        collection.add([row])
+    assert story_of(collection) == {"a01": 1, "a02": 2, "copy": 1} and len(collection.search("A flood")) == 3
+
+
 def test_it_sees_what_another_has_added_and_says_nothing(small, tmp_path, capsys):
     one, other = (Collection(tmp_path / "index", model=small) for _ in range(2))
     one.add(ROWS[:3])

@@ -48,7 +48,7 @@ def check_the_derived(collection):
         if originals:
             afresh.count(Originals(index.database).profiles(np.array(originals)))
         assert Statistics.from_bytes(index.settings.statistics) == afresh
-        assert index.database.column("SELECT position FROM sketches") == originals
+        assert index.database.column("SELECT position FROM sketches ORDER BY 1") == originals
         assert index.database.column("SELECT DISTINCT position FROM fingerprints ORDER BY 1") == originals
         assert index.database.column("SELECT rowid FROM full_text WHERE full_text MATCH '\"§\"'") == list(listed)
         index.database.run("INSERT INTO full_text (full_text) VALUES ('integrity-check')")

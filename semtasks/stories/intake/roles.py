@@ -33,10 +33,10 @@ class Text(NamedTuple):
     story: int
 
 
-def grouper_of(index: Index, left_out: Iterable[int] = ()) -> Grouper:
+def grouper_of(index: Index, left_out: Iterable[int] = (), latest: int | None = None) -> Grouper:
     settings = index.settings
     statistics = Statistics.from_bytes(settings.statistics)
-    return Grouper(Scorer.from_bytes(settings.scorer), statistics, Originals(index.database, left_out))
+    return Grouper(Scorer.from_bytes(settings.scorer), statistics, Originals(index.database, left_out, latest))
 
 
 def clear(index: Index) -> None:

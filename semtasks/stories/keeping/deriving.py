@@ -20,6 +20,8 @@ from semtasks.stories.store.roles import Role
 from semtasks.stories.store.settings import Encoder
 
 _SETTLED_AT_ONCE = 20_000
+_JOINABLE = 500_000
+"""A new article is compared with only the latest so many, so that an addition's time stops growing with the index."""
 
 
 def forget(index: Index, positions: Sequence[int]) -> list[int]:
@@ -69,7 +71,8 @@ def _give_stories(index: Index, positions: Sequence[int], edited: set[int], with
 def _place(index: Index, originals: Sequence[int], alone: set[int], within: float | None) -> None:
     if not originals:
         return
-    grouper, new = roles.grouper_of(index, left_out=[*originals, *alone]), np.array(originals)
+    grouper = roles.grouper_of(index, left_out=[*originals, *alone], latest=_JOINABLE)
+    new = np.array(originals)
     threshold = index.settings.threshold or THRESHOLD
     limits = Limits(threshold, within, _pairs(index, Kind.TOGETHER), _pairs(index, Kind.APART))
     positions, labels = grouper.place(new, grouper.stored.profiles(new), grouper.stored.stories(new), limits)

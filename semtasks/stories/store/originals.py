@@ -1,5 +1,6 @@
 """The stored originals, as grouping reads them. This is `grouping.placing.Stored` on SQLite."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -13,15 +14,24 @@ _SKETCHES_AT_ONCE = 8192
 
 
 class Originals:
-    def __init__(self, database: Database, left_out: Iterable[int] = ()) -> None:
-        """No search finds the articles that are `left_out`."""
+    def __init__(self, database: Database, left_out: Iterable[int] = (), latest: int | None = None) -> None:
+        """No search finds the articles that are `left_out`, nor any but the `latest` so many that were stored."""
         self._database = database
         self._left_out = among(left_out)
+        self._latest = latest
 
     def sketches(self) -> Iterator[tuple[np.ndarray, bytes]]:
-        found = self._database.run("SELECT position, sketch FROM sketches WHERE position NOT IN ?", self._left_out)
-        while rows := found.fetchmany(_SKETCHES_AT_ONCE):
-            positions, sketches = zip(*rows, strict=True)
+        last = self._database.value("SELECT coalesce(max(turn), 0) FROM sketches")
+        query = "SELECT position, sketch FROM sketches WHERE turn > ? AND position NOT IN ?"
+        found = self._database.run(query, last - (self._latest or last), self._left_out)
+        while True:
+            positions, sketches = [], []
+            # Row by row, since a list of rows would set Python's garbage collector off, which takes longer than this.
+            for position, sketch in itertools.islice(found, _SKETCHES_AT_ONCE):
+                positions.append(position)
+                sketches.append(sketch)
+            if not positions:
+                return
             yield np.array(positions), b"".join(sketches)
 
     def profiles(self, positions: np.ndarray) -> Profiles:

@@ -10,7 +10,7 @@ SCHEMA = """
     CREATE INDEX roles_by_original ON roles (original) WHERE original IS NOT NULL;
     CREATE TABLE fingerprints (key INTEGER, position INTEGER, PRIMARY KEY (key, position)) WITHOUT ROWID;
     CREATE INDEX fingerprints_by_position ON fingerprints (position);
-    CREATE TABLE sketches (position INTEGER PRIMARY KEY, sketch BLOB NOT NULL)
+    CREATE TABLE sketches (turn INTEGER PRIMARY KEY, position INTEGER NOT NULL UNIQUE, sketch BLOB NOT NULL)
 """
 
 
@@ -58,7 +58,7 @@ class Roles:
         self._database.run_each("INSERT INTO fingerprints VALUES (?, ?)", ((key, position) for key in fingerprints))
 
     def add_sketches(self, positions: Sequence[int], sketches: Sequence[bytes]) -> None:
-        self._database.run_each("INSERT INTO sketches VALUES (?, ?)", sorted(zip(positions, sketches, strict=True)))
+        self._database.run_each("INSERT INTO sketches VALUES (NULL, ?, ?)", zip(positions, sketches, strict=True))
 
     def delete(self, positions: Iterable[int]) -> None:
         gone = among(positions)
