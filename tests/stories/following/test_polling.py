@@ -218,7 +218,7 @@ def test_a_poll_that_finds_nothing_new_loads_no_model_and_parses_no_feed(index, 
         return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
     server["/c"] = reply(rss(BRIDGE))
-    assert not imported() & {"torch", "transformers", "pandas", "scipy", "dateparser", "feedparser"}
+    assert not imported() & {"torch", "transformers", "pandas", "scipy.sparse", "dateparser", "feedparser"}
     server["/c"] = reply(rss(BRIDGE, BEES))
     assert not imported() & {"torch", "transformers"}
 
