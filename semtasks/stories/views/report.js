@@ -58,6 +58,8 @@ function addressedView() {
   for (const name of MENUS) {
     if (![...byId(name).options].some((option) => option.value === asked[name])) asked[name] = WHOLE_VIEW[name];
   }
+  const heir = stories.find((story) => story.merged.includes(Number(asked.story)));
+  if (heir) asked.story = `${heir.story}`;
   return asked;
 }
 

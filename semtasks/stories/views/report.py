@@ -15,7 +15,7 @@ _LONGEST_TITLE = 300
 _LONGEST_LINE = 120
 _SCRIPTS = ["report_query.js", "report_times.js", "report_drawing.js", "report.js"]
 _ARTICLE_COLUMNS = ["id", "story", "title", "line", "lang", "date", "url", "source", "copy_of", "junk", "new"]
-_STORY_COLUMNS = ["story", "status", "headline", "size", "reports", "first", "latest", "first_source"]
+_STORY_COLUMNS = ["story", "status", "headline", "size", "reports", "first", "latest", "first_source", "merged"]
 
 
 def write_report(path: PathName, name: str, articles: pd.DataFrame, stories: pd.DataFrame, note: str = "") -> None:

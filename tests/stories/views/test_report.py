@@ -45,6 +45,7 @@ def tables(rows):
         headline=("title", "first"), size=("id", "size"), reports=("report", "sum"), added=("new", "sum"),
         first=("date", "first"), latest=("date", "last"), first_source=("source", "first"),
     )  # fmt: skip
+    stories["merged"] = [[1000 + story] for story in stories["story"]]
     stories["status"] = "grew"
     stories.loc[stories["added"] == 0, "status"] = "unchanged"
     stories.loc[stories["added"] == stories["size"], "status"] = "new"
@@ -267,6 +268,11 @@ def test_an_address_opens_its_story_in_sight(report, address):
     assert page.read(".story[open] .title") == [f"Item {number}"]
     assert 0 <= round(page.read(".story[open]", "getBoundingClientRect().top")[0]) < 600
     assert page.read(".address", "hash") == [f"#story={number}"]
+
+
+def test_the_address_of_a_story_that_was_merged_opens_the_one_that_it_joined(report):
+    page = report(*lone(["Flood", "Fire"]), address="#story=1002")
+    assert page.read(".story[open] .title") == ["Fire"]
 
 
 def test_back_from_a_story_keeps_a_list_as_long_as_it_was_made(report):
