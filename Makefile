@@ -6,7 +6,7 @@ READY := $(VENV)/.installed
 TORCH ?= $(shell [ "$$(uname)" = Linux ] && ! command -v nvidia-smi >/dev/null && echo torch==2.13.0 || echo torch)
 ARGS ?=
 
-.PHONY: install demo test lint reproduce bench memory languages precision news news-scorer news-scores \
+.PHONY: install demo test lint reproduce bench memory languages precision news stories stories-scores \
 	bench-stories bench-pages bench-polling
 
 install: $(READY)
@@ -60,11 +60,11 @@ precision: $(READY)
 news: $(READY)
 	$(BIN)/python -m tests.ready.build $(ARGS)
 
-news-scorer: $(READY)
+stories: $(READY)
 	$(BIN)/python -m tests.ready.common_words
-	$(BIN)/python -m tests.ready.scorer $(ARGS)
+	$(BIN)/python -m tests.ready.stories $(ARGS)
 
-news-scores: $(READY)
+stories-scores: $(READY)
 	$(BIN)/python -m tests.ready.scores $(ARGS)
 
 bench-stories: $(READY)
