@@ -100,7 +100,7 @@ def plain(text: object, style: str = "") -> Text:
 
 def result(text: str) -> None:
     if is_main_process():
-        _out.print(plain(text), soft_wrap=True)
+        _out.file.write(f"{plain(text)}\n")  # rich would take a second for a long table, and needs to add nothing
 
 
 def note(text: str) -> None:

@@ -18,5 +18,5 @@ def models() -> None:
             for model in semtasks.models()
         ],
     )
-    console.note("`news` (now `news-2`) is a ready model for pairs and articles, which needs no training.")
+    console.note("Two ready models need no training: `news` scores pairs, and `stories` groups articles.")
     console.note("Any other Hugging Face encoder, or a folder that holds one, works too.")
