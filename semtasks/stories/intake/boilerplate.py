@@ -67,6 +67,8 @@ def find(articles: Iterable[Article]) -> set[int]:
     found = set()
     for passage, frequency in frequencies.items():
         sample = held_by[passage][:: max(1, frequency // _SAMPLE)]
+        if frequency < _UNRELATED and len(distinct[sample[0]].text) > _PLACEHOLDER:
+            continue  # two articles are enough only for a placeholder
         if _is_boilerplate([subject(at) for at in sample], frequency):
             found.add(passage)
     return found

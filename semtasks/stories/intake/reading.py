@@ -6,7 +6,7 @@ from typing import NamedTuple
 from semtasks.data.records import Article, Entry
 from semtasks.stories.grouping import openings, words
 from semtasks.stories.grouping.openings import Opening
-from semtasks.stories.intake import boilerplate
+from semtasks.stories.intake import boilerplate, copies
 
 
 class Read(NamedTuple):
@@ -14,6 +14,7 @@ class Read(NamedTuple):
     opening: Opening
     terms: bytes
     language: str
+    fingerprints: list[int]
 
 
 def stripped(shown: Entry, known_boilerplate: Set[int]) -> Article:
@@ -27,4 +28,6 @@ def boilerplate_of(shown: Iterable[Entry]) -> set[int]:
 def read(shown: Entry, known_boilerplate: Set[int], tokens: int) -> Read:
     article = stripped(shown, known_boilerplate)
     terms = words.terms(article.title, article.text, article.language)
-    return Read(shown, openings.opening(article, tokens), terms.tobytes(), article.language)
+    return Read(
+        shown, openings.opening(article, tokens), terms.tobytes(), article.language, copies.fingerprints(article)
+    )

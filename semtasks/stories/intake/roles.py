@@ -5,7 +5,8 @@ sketch and fingerprints. `assign` and `withdraw` keep all that in step, and noth
 """
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -27,10 +28,15 @@ _HEADLINE_BYTES, _HEADLINE_DAYS = 200, 3
 _COUNTED_AT_ONCE = 10_000
 
 
-class Text(NamedTuple):
+@dataclass(frozen=True)
+class Text:
     shown: Entry
-    stripped: Article
     story: int
+    known_boilerplate: set[int]
+
+    @cached_property
+    def stripped(self) -> Article:
+        return reading.stripped(self.shown, self.known_boilerplate)
 
 
 def grouper_of(index: Index, left_out: Iterable[int] = (), latest: int | None = None) -> Grouper:
@@ -65,17 +71,15 @@ def assign(index: Index, positions: Sequence[int], same_day: bool = False) -> li
     texts |= _texts(index, [*turned_junk, *orphans], known_boilerplate)
 
     finder = _OriginalFinder(index, texts, known_boilerplate, same_day)
-    originals = []
+    fingerprints, originals = index.readings.fingerprints(texts), []
     # The fullest text of a set of copies comes first, and so is the one that grouping reads.
-    for position in sorted(texts, key=lambda position: -len(texts[position].stripped.whole)):
+    for position in sorted(texts, key=lambda position: -len(texts[position].shown.article.whole)):
         if position in found_junk:
             index.roles.add(position, Role.JUNK)
-            continue
-        fingerprints = copies.fingerprints(texts[position].stripped)
-        if original := finder.original_of(position, fingerprints):
+        elif original := finder.original_of(position, fingerprints[position]):
             index.roles.add(position, Role.COPY, original)
         else:
-            index.roles.add(position, Role.ORIGINAL, fingerprints=fingerprints)
+            index.roles.add(position, Role.ORIGINAL, fingerprints=fingerprints[position])
             originals.append(position)
     _count(index, originals, 1)
     _sketch(index, originals)
@@ -85,7 +89,7 @@ def assign(index: Index, positions: Sequence[int], same_day: bool = False) -> li
 def _texts(index: Index, positions: Sequence[int], known_boilerplate: set[int]) -> dict[int, Text]:
     """In the order given."""
     shown, stories = index.readings.shown(positions), index.story_ids.of(positions)
-    return {at: Text(shown[at], reading.stripped(shown[at], known_boilerplate), stories[at]) for at in positions}
+    return {at: Text(shown[at], stories[at], known_boilerplate) for at in positions}
 
 
 def _junk(index: Index, texts: dict[int, Text]) -> set[int]:

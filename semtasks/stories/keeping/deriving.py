@@ -35,7 +35,7 @@ def forget(index: Index, positions: Sequence[int]) -> list[int]:
 def store(index: Index, encoder: Encoder, reads: Mapping[int, Read]) -> None:
     """What was read of each article. Its vector is stored already."""
     for position, read in reads.items():
-        index.readings.add(position, read.shown, vector_key(encoder, read.opening), read.terms)
+        index.readings.add(position, read.shown, vector_key(encoder, read.opening), read.terms, read.fingerprints)
     index.full_text.add({position: read.shown.article for position, read in reads.items()})
 
 

@@ -1,6 +1,7 @@
 """What is derived from each article by itself: the version that it shows, its words and its vector."""
 
 import hashlib
+import json
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ SCHEMA = """
         title TEXT, lang TEXT, date TEXT, updated TEXT, url TEXT, source TEXT
     );
     CREATE INDEX shown_by_digest ON shown (digest);
-    CREATE TABLE terms (position INTEGER PRIMARY KEY, terms BLOB NOT NULL);
+    CREATE TABLE terms (position INTEGER PRIMARY KEY, fingerprints TEXT NOT NULL, terms BLOB NOT NULL);
     CREATE TABLE vectors (key BLOB PRIMARY KEY, vector BLOB NOT NULL);
     CREATE TABLE boilerplate (key INTEGER PRIMARY KEY)
 """
@@ -40,7 +41,7 @@ class Readings:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, position: int, shown: Entry, vector_key: bytes, terms: bytes) -> None:
+    def add(self, position: int, shown: Entry, vector_key: bytes, terms: bytes, fingerprints: list[int]) -> None:
         article = shown.article
         query = "SELECT version FROM versions WHERE position = ? AND text = ?"
         version = self._database.value(query, position, article.text)
@@ -49,7 +50,12 @@ class Readings:
             *(position, version, digest_of(article), vector_key),
             *(article.title, article.language, shown.date, shown.updated, shown.url, shown.source),
         )
-        self._database.run("INSERT INTO terms VALUES (?, ?)", position, terms)
+        self._database.run(
+            "INSERT INTO terms (position, fingerprints, terms) VALUES (?, ?, ?)",
+            position,
+            json.dumps(fingerprints),
+            terms,
+        )
 
     def set_details(self, position: int, shown: Entry) -> None:
         """Those that nothing else is derived from."""
@@ -75,6 +81,10 @@ class Readings:
             position: Entry(name, Article(text, title, language), date, url, source=source, updated=updated)
             for position, name, title, text, language, date, updated, url, source in rows
         }
+
+    def fingerprints(self, positions: Iterable[int]) -> dict[int, list[int]]:
+        rows = self._database.run("SELECT position, fingerprints FROM terms WHERE position IN ?", among(positions))
+        return {position: json.loads(keys) for position, keys in rows}
 
     def latest(self, count: int) -> list[int]:
         return self._database.column("SELECT position FROM shown ORDER BY position DESC LIMIT ?", count)

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from semtasks.host import collecting_no_garbage
+
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
 def frame(rows: Sequence[object], columns: Sequence[str]) -> "DataFrame":
-    import pandas as pd
+    with collecting_no_garbage():
+        import pandas as pd
 
     return pd.DataFrame(rows, columns=columns)

@@ -82,7 +82,7 @@ def _hits(
     profiles = Profiles.of(map(_profile, reads, vectors))
     for read, vector, nearest in zip(reads, vectors, roles.grouper_of(index).nearest(profiles, top), strict=True):
         positions, chances = (values.tolist() for values in nearest)
-        chance_of = dict.fromkeys(_copied(index, read.shown, known_boilerplate), 1.0)
+        chance_of = dict.fromkeys(_copied(index, read, known_boilerplate), 1.0)
         chance_of |= {at: chance for at, chance in zip(positions, chances, strict=True) if at not in chance_of}
         order = {position: place for place, position in enumerate(list(chance_of)[:top])}
         stored_vectors = index.readings.vectors_of(order)
@@ -96,10 +96,10 @@ def _profile(read: Read, vector: np.ndarray) -> Profile:
     return Profile(vector, np.frombuffer(read.terms, words.TERM), read.language, read.shown.date)
 
 
-def _copied(index: Index, query: Entry, known_boilerplate: set[int]) -> list[int]:
+def _copied(index: Index, query: Read, known_boilerplate: set[int]) -> list[int]:
     """The originals that the query is a copy of. Those are its story whatever the scorer says."""
-    article = reading.stripped(query, known_boilerplate)
-    found = {at for key in copies.fingerprints(article) for at in index.roles.with_fingerprint(key, _MAY_BE_COPIES)}
+    article = reading.stripped(query.shown, known_boilerplate)
+    found = {at for key in query.fingerprints for at in index.roles.with_fingerprint(key, _MAY_BE_COPIES)}
     shown = index.readings.shown(found)
     return [at for at in sorted(found) if copies.is_copy(article, reading.stripped(shown[at], known_boilerplate))]
 
