@@ -15,6 +15,8 @@ from semtasks.stories.grouping.vectors import Directions
 
 NEGLIGIBLE = 0.05
 """A pair with a lower chance is no link."""
+_CLOSEST = 0.8
+"""Anything closer counts as this, or the fit would take near copies for articles from one template."""
 _BEST, _THIRD, _EIGHTH = 0, 2, 7
 
 
@@ -24,7 +26,7 @@ def _closeness(own: Features) -> Features:
     days = np.expm1(own["days_apart"])
     timeliness = np.where(own["undated"], 0.7, 0.4 + 0.6 * np.exp(-days / 5))
     found = {"cosine": own["cosine"], "words": words, "likeness": (own["centred_cosine"] / 2 + words) * timeliness}
-    return {way: values.clip(min=0) for way, values in found.items()}
+    return {way: values.clip(0, _CLOSEST) for way, values in found.items()}
 
 
 class Rivals:

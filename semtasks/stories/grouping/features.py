@@ -22,7 +22,7 @@ OF_THE_PAIR = {
     "title_found": RISING,
     "names": RISING,
     "numbers": RISING,
-    "same_wording": EITHER,
+    "wording": RISING,
     "swapped_subject": FALLING,
     "swapped_names": FALLING,
     "swapped_numbers": FALLING,
@@ -31,6 +31,7 @@ OF_THE_PAIR = {
     "same_language": EITHER,
     "shorter_length": EITHER,
     "longer_length": EITHER,
+    "collection_cosine": EITHER,
     "collection_size": EITHER,
 }
 OF_RIVALS = {

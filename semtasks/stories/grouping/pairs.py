@@ -10,16 +10,19 @@ from semtasks.stories.grouping.vectors import Directions
 
 _LARGE_COLLECTION = 300
 """Collections from this size on are treated alike."""
+_ONE_TOPIC = 0.4
+"""So are those whose mean cosine is lower than this, which one language or one topic can give."""
 
 
 class PairFeatures:
     def __init__(self, profiles: Profiles, space: Space) -> None:
-        self.plain = Directions(space.plain(part) for part in profiles.parts())
-        self._centred = Directions(space.centred(part) for part in profiles.parts())
+        self.plain = Directions(map(space.plain, profiles.parts()), space.power)
+        self._centred = Directions(map(space.centred, profiles.parts()), space.power)
         self._words = Words(profiles, space.statistics)
         self._times = profiles.times
         self._languages = np.unique(profiles.languages, return_inverse=True)[1]
         self._lengths = np.array([len(terms) for terms in profiles.terms])
+        self._collection_cosine = max(space.mean_cosine, _ONE_TOPIC)
         self._collection_size = np.clip(space.statistics.articles, 1, _LARGE_COLLECTION)
 
     def of(self, pairs: np.ndarray) -> Features:
@@ -35,6 +38,7 @@ class PairFeatures:
             "same_language": self._languages[pairs[0]] == self._languages[pairs[1]],
             "shorter_length": lengths.min(0),
             "longer_length": lengths.max(0),
+            "collection_cosine": np.full(len(days), self._collection_cosine),
             "collection_size": np.full(len(days), np.log(self._collection_size)),
         }
         return {name: values.astype(np.float32) for name, values in found.items()}
@@ -42,11 +46,12 @@ class PairFeatures:
     def _of_words(self, pairs: np.ndarray) -> Features:
         """Most cosines of words are small, and their square roots spread them out."""
         overlap = self._words.overlaps(pairs)
-        same_wording = overlap["wording"].cosine ** 2
+        wording = overlap["wording"].cosine
 
         def swapped(kind: str) -> np.ndarray:
-            """High where the two read alike, but each has such words that the other lacks."""
-            return same_wording * np.log1p(overlap[kind].unmatched.min(0))
+            """High where the two read alike, but agree far less in such words, of which each has its own."""
+            shortfall = (wording - overlap[kind].coverage.max(0)).clip(min=0)
+            return wording * shortfall * np.log1p(overlap[kind].unmatched.min(0))
 
         return {
             "words": np.sqrt(overlap["words"].cosine),
@@ -57,7 +62,7 @@ class PairFeatures:
             "title_found": overlap["title"].coverage.max(0),
             "names": np.sqrt(overlap["names"].cosine),
             "numbers": np.sqrt(overlap["numbers"].cosine),
-            "same_wording": same_wording,
+            "wording": np.sqrt(wording),
             "swapped_subject": swapped("subject"),
             "swapped_names": swapped("names"),
             "swapped_numbers": swapped("numbers"),

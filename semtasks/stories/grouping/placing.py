@@ -24,6 +24,9 @@ from semtasks.stories.grouping.weights import WordWeights
 _CANDIDATES = 3000
 _FEWEST_EACH, _MOST_EACH = 6, 64
 """The articles in hand share `_CANDIDATES` stored ones between them, within these bounds."""
+_DOUBT_OF_MERGING = 12
+"""The odds of two stored articles are divided by this. Two stories are compared at every addition near them, and
+would otherwise merge for good at the first that happens to favour it."""
 _OF_A_STORY = 24
 """So many of a stored story's articles speak for it, beside those that are nearest to the new ones."""
 
@@ -90,8 +93,14 @@ class Grouper:
         first, second = comparison.likely_pairs
         is_likely = comparison.links >= min(cut, NEGLIGIBLE)
         links = comparison.likely_pairs[:, is_likely & (first < new) & (second < len(positions))]
+
+        def chances(pairs: np.ndarray) -> np.ndarray:
+            found = comparison.chances(self.scorer.deciding, pairs)
+            doubted = found / (found + _DOUBT_OF_MERGING * (1 - found))
+            return np.where(pairs.min(0) >= new, doubted, found)
+
         linkage = Linkage(
-            lambda pairs: comparison.chances(self.scorer.deciding, pairs),
+            chances,
             cut,
             comparison.vectors,
             profiles.days,

@@ -21,7 +21,7 @@ def distinct(*pairs: np.ndarray) -> np.ndarray:
 
 
 class Best:
-    """The highest scores of each row so far, and the names of the columns that gave them; -1 where there are too few."""
+    """The highest scores of each row so far, and the names of the columns that gave them, or else -1."""
 
     def __init__(self, rows: int, count: int) -> None:
         self.scores = np.full((rows, count), -np.inf, np.float32)

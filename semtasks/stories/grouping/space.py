@@ -10,6 +10,8 @@ from semtasks.stories.grouping.vectors import unit
 
 _SAME_ENCODER = 0.98
 """The cosine of two origins from which they are one encoder's, in whatever precision it ran."""
+_POWER_WITHOUT_WHITENING = 1.5
+"""Another encoder's cosines run higher than whitened ones, and are raised to this power to match them."""
 _PRIOR_ARTICLES = 30
 """A mean vector is shrunk as if so many more articles lay at the wider mean."""
 
@@ -33,8 +35,9 @@ class Space:
         self.statistics = statistics
         origin = statistics.origin
         if whitening.suits(origin):
-            self._mean, self._matrix = whitening.mean, whitening.matrix
+            self._mean, self._matrix, self.power = whitening.mean, whitening.matrix, 1.0
         else:
+            self.power = _POWER_WITHOUT_WHITENING
             self._mean = origin
             self._matrix = np.eye(len(origin), dtype=np.float32) / np.sqrt(max(1e-6, 1 - origin @ origin))
         self._sum = self._offset(statistics.vector_sum(), statistics.articles)
@@ -48,6 +51,16 @@ class Space:
         names, languages = np.unique(profiles.languages, return_inverse=True)
         centres = np.array([self._centre(name) for name in names.tolist()])
         return unit(self._offset(profiles.vectors) - centres[languages])
+
+    @property
+    def mean_cosine(self) -> float:
+        """Of two articles of the collection, from 0 for unrelated texts to 1 for equal ones."""
+        articles, total = self.statistics.articles, self.statistics.vector_sum()
+        if articles < 2:
+            return 0
+        between_articles = (total @ total - articles) / (articles * (articles - 1))
+        between_unrelated = self.statistics.origin @ self.statistics.origin
+        return float((between_articles - between_unrelated) / (1 - between_unrelated + 1e-6))
 
     def _centre(self, language: str) -> np.ndarray:
         """Few articles leave it near the collection's mean, and that near the mean of all news."""

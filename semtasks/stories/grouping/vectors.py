@@ -19,7 +19,9 @@ def _lengths(vectors: np.ndarray) -> np.ndarray:
 class Directions:
     """Vectors in a byte a dimension, which is a quarter of the memory and moves a cosine by about 0.001."""
 
-    def __init__(self, parts: Iterable[np.ndarray]) -> None:
+    def __init__(self, parts: Iterable[np.ndarray], power: float = 1) -> None:
+        """Their cosines are raised to `power`, and keep their signs."""
+        self._power = power
         rows, lengths = [], []
         for part in parts:
             scaled = np.rint(part * (127 / (abs(part).max(1, keepdims=True) + 1e-12)))
@@ -35,7 +37,8 @@ class Directions:
 
     def cosines(self, pairs: np.ndarray) -> np.ndarray:
         first, second = self._rows[pairs].astype(np.float32)
-        return np.einsum("ij,ij->i", first, second) / self._lengths[pairs].prod(0)
+        cosines = np.einsum("ij,ij->i", first, second) / self._lengths[pairs].prod(0)
+        return np.sign(cosines) * abs(cosines) ** self._power
 
     def sums(self, weights: "scipy.sparse.csr_array") -> "Directions":
         """One for each row of `weights`, which says how much it takes of each unit vector."""
@@ -45,4 +48,4 @@ class Directions:
             needed = np.unique(part.indices)
             return part[:, needed] @ self.units(needed)
 
-        return Directions(map(of_part, range(0, weights.shape[0], _ROWS_AT_ONCE)))
+        return Directions(map(of_part, range(0, weights.shape[0], _ROWS_AT_ONCE)), self._power)

@@ -62,8 +62,8 @@ class WordWeights:
 
     @property
     def names(self) -> np.ndarray:
-        """The earlier, the more."""
-        return self.opening * self._is_name
+        """Those of the text: the earlier, the more."""
+        return self.opening * (self._is_name & self._in_text)
 
     @property
     def numbers(self) -> np.ndarray:
