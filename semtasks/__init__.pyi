@@ -21,6 +21,7 @@ from .stories.collection import Collection as Collection
 from .stories.commands import embed as embed
 from .stories.commands import group as group
 from .stories.commands import search as search
+from .stories.training.train import train_stories as train_stories
 from .training.options import TrainOptions as TrainOptions
 from .training.train import train_mc as train_mc
 from .training.train import train_sim as train_sim

@@ -31,6 +31,7 @@ from semtasks.cli import (
     submit,
     sweep,
     train,
+    train_stories,
     watching,
 )
 from semtasks.cli.spelling import as_flags
@@ -66,6 +67,7 @@ _JOBS: dict[str, dict[str, Callable[..., None]]] = {
     "Train": {
         "train-mc": train.train_mc,
         "train-sim": train.train_sim,
+        "train-stories": train_stories.train_stories,
         "sweep": sweep.sweep,
         "runs": runs.runs,
         "reproduce": reproduce.reproduce,

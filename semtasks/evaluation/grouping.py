@@ -64,13 +64,8 @@ def read_grouping(gold: PathName, predictions: PathName, options: ReadOptions) -
     """`options.columns` describes the gold file, but for `prediction`, which names the other's column of stories."""
     gold_options = _of_gold(options)
     named = {"story": options.columns["prediction"]} if "prediction" in options.columns else {}
-    wanted = ArticleFile(gold, gold_options).entries("story")
-    labelled = [entry for entry in wanted if entry.story]
-    if len(labelled) < len(wanted):
-        if not (options.skip_unlabelled and labelled):
-            place = next(entry.place for entry in wanted if not entry.story)
-            raise place.error("the story is empty; fill it in, or give `skip_unlabelled=True`")
-        console.warn(f"{gold}: left out {len(wanted) - len(labelled):,} row(s) without a story")
+    rows = _with_feeds(gold, gold_options)
+    wanted, labelled = [entry for entry, _ in rows], [entry for entry, _ in _labelled(rows, gold, options)]
     _by_id(labelled)
     found = _by_id(ArticleFile(predictions, replace(options, columns=named)).entries("story"))
     if missing := [entry.id for entry in labelled if entry.id not in found]:
@@ -81,13 +76,32 @@ def read_grouping(gold: PathName, predictions: PathName, options: ReadOptions) -
         console.warn(f"{predictions}: the {noise:,} article(s) in story -1 count as one story, not as unassigned")
 
     placed = []
-    for entry, feed in zip(wanted, _feeds(gold, gold_options), strict=True):
+    for entry, feed in rows:
         if entry.story:
             given = found[entry.id]
             language = entry.article.language or given.article.language  # `group` writes those that it detected
             placed.append(Placed(entry, language, Story(feed, entry.story), Story(feed, given.story)))
     _warn_of_stories_across_feeds(gold, (article.gold for article in placed))
     return placed
+
+
+def read_gold(path: PathName, options: ReadOptions) -> list[tuple[Entry, str]]:
+    """Each article that has a story, with its feed."""
+    return _labelled(_with_feeds(path, options), path, options)
+
+
+def _with_feeds(path: PathName, options: ReadOptions) -> list[tuple[Entry, str]]:
+    return list(zip(ArticleFile(path, options).entries("story"), _feeds(path, options), strict=True))
+
+
+def _labelled(rows: list[tuple[Entry, str]], path: PathName, options: ReadOptions) -> list[tuple[Entry, str]]:
+    labelled = [(entry, feed) for entry, feed in rows if entry.story]
+    if len(labelled) < len(rows):
+        if not (options.skip_unlabelled and labelled):
+            place = next(entry.place for entry, _ in rows if not entry.story)
+            raise place.error("the story is empty; fill it in, or give `skip_unlabelled=True`")
+        console.warn(f"{path}: left out {len(rows) - len(labelled):,} row(s) without a story")
+    return labelled
 
 
 def _by_id(entries: Sequence[Entry]) -> dict[str, Entry]:

@@ -12,6 +12,7 @@ from semtasks.data.writing import PARTIAL, check_creatable, remove
 from semtasks.errors import InputError
 from semtasks.run import ready
 from semtasks.run.record import RunRecord
+from semtasks.run.stories import StoryFolder
 from semtasks.run.trained_rows import TrainedRows
 
 
@@ -70,7 +71,13 @@ class RunFolder:
         )
         if str(name) in ready.NAMES and not any((path / file).is_file() for file in ("config.json", "modules.json")):
             places.append(ready.folder(str(name)))
-        return next((folder for folder in map(cls, places) if folder.exists()), None)
+        run = next((folder for folder in map(cls, places) if folder.exists()), None)
+        if not run and StoryFolder.named(name):
+            raise InputError(
+                f"{name} is a model for grouping stories, which `group`, `embed`, `search`, `regroup` and `Collection` "
+                'take by its name; for pairs of articles, use `model="news"`'
+            )
+        return run
 
     @property
     def is_ready(self) -> bool:

@@ -8,11 +8,10 @@ from pydantic import BaseModel
 FOLDER = Path(__file__).parent.parent / "ready"
 NAMES = {"news": "news-1", "news-2": "news-1", "news-1": "news-1"}
 """The run behind each name. A published run never changes, and the plain name means the newest version."""
-STORIES = FOLDER / "news-2"
-"""What news-2 adds to the run of news-1: the scorer that groups articles, which serves every encoder."""
+STORY_FOLDER = FOLDER
 STORY_NAMES = {"stories": "stories-1", "stories-1": "stories-1"}
 """The run of `train-stories` behind each name."""
-WORDS = FOLDER / "stories-1" / "words.safetensors"
+WORDS = STORY_FOLDER / "stories-1" / "words.safetensors"
 """The commonest words of each language. Indexes store their rarities, so every story model shares this table."""
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from semtasks.data.options import PathName
 from semtasks.model.model import Model
-from semtasks.run import ready
+from semtasks.run.stories import StoryFolder
 from semtasks.stories.grouping.scorer import Scorer
 
 
@@ -13,12 +13,22 @@ class StoryModel:
     name: str
     encoder: PathName | Model
     revision: str | None
+    """The encoder's identity when the scorer was fitted."""
     scorer: Scorer
     has_own_scorer: bool
+    """False where only an encoder was named."""
 
 
 def story_model(model: PathName | Model | None) -> StoryModel:
-    scorer = Scorer.from_bytes((ready.FOLDER / "stories-1" / "scorer.npz").read_bytes())
-    if model is None or model in ready.STORY_NAMES:
-        return StoryModel("stories-1", "granite-multilingual", "d6cffd338414d6a1c1f5decfad5fec62eebc90d5", scorer, True)
-    return StoryModel(model.name if isinstance(model, Model) else str(model), model, None, scorer, False)
+    """None is the ready model. Anything but a run of `train-stories` is an encoder, and gets the ready scorer."""
+    if model is None:
+        return _of_run(StoryFolder.ready())
+    if not isinstance(model, Model) and (run := StoryFolder.named(model)):
+        return _of_run(run)
+    name = model.name if isinstance(model, Model) else str(model)
+    return StoryModel(name, model, None, _of_run(StoryFolder.ready()).scorer, has_own_scorer=False)
+
+
+def _of_run(run: StoryFolder) -> StoryModel:
+    record, scorer = run.read()
+    return StoryModel(run.name, record.encoder, record.revision, Scorer.from_bytes(scorer), has_own_scorer=True)

@@ -8,7 +8,7 @@ from safetensors.numpy import save_file
 
 from semtasks.data.records import languages
 from semtasks.run import ready
-from semtasks.stories import words
+from semtasks.stories.grouping import words
 
 KEPT = 6000
 ALSO = {"sh": ("bs", "hr", "sr")}
@@ -30,7 +30,7 @@ def main():
         ids, rarities = table(language)
         for name in ALSO.get(language, [language]):
             tables |= {f"{languages.code(name)}.ids": ids, f"{languages.code(name)}.rarities": rarities}
-    save_file(tables, ready.STORIES / "words.safetensors")
+    save_file(tables, ready.WORDS)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""`train-stories`: fitting the scorer of `grouping/` to labelled stories."""
