@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import scipy
 
-from semtasks.stories.grouping.features import Features
+from semtasks.stories.grouping.features import OF_RIVALS, Features
 from semtasks.stories.grouping.ranking import ranks
 from semtasks.stories.grouping.vectors import Directions
 
@@ -56,7 +56,7 @@ class Rivals:
                 f"{way}_eighth_lower": eighth.min(0),
                 f"{way}_eighth_higher": eighth.max(0),
             }
-        return found
+        return {name: found[name] for name in OF_RIVALS}
 
 
 def _against(value: np.ndarray, rivals: np.ndarray) -> np.ndarray:
@@ -73,8 +73,7 @@ class Neighbours:
         self._links = one_way + one_way.T
         self._counts, self._best_links = self._links.sum(1), self._links.max(1).toarray().ravel()
         with_itself = self._links + scipy.sparse.eye_array(articles, dtype=np.float32)
-        self._one_step = vectors.sums(with_itself)
-        self._three_steps = self._one_step.sums(with_itself).sums(with_itself)
+        self._with_neighbours = vectors.sums(with_itself)
 
     def of(self, pairs: np.ndarray) -> Features:
         shared = self._links[pairs[0]].multiply(self._links[pairs[1]]).sum(1)
@@ -86,6 +85,5 @@ class Neighbours:
             "more_neighbours": np.log1p(counts.max(0)),
             "weaker_best_link": best_links.min(0),
             "stronger_best_link": best_links.max(0),
-            "neighbours_cosine": self._one_step.cosines(pairs),
-            "wider_neighbours_cosine": self._three_steps.cosines(pairs),
+            "neighbours_cosine": self._with_neighbours.cosines(pairs),
         }

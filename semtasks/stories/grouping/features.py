@@ -45,6 +45,8 @@ OF_RIVALS = {
         "eighth_lower": EITHER,
         "eighth_higher": EITHER,
     }.items()
+    # Many near reprints are close in words to an eighth rival too, and would be taken for articles from one template.
+    if not (way == "words" and name.startswith("eighth"))
 }
 OF_NEIGHBOURS = {
     "shared_neighbours": RISING,
@@ -54,7 +56,6 @@ OF_NEIGHBOURS = {
     "weaker_best_link": EITHER,
     "stronger_best_link": EITHER,
     "neighbours_cosine": RISING,
-    "wider_neighbours_cosine": RISING,
 }
 LINKING = OF_THE_PAIR | OF_RIVALS
 DECIDING = LINKING | OF_NEIGHBOURS

@@ -20,7 +20,7 @@ from semtasks.stories.training.whitening import fit_whitening
 _FROM_SCRATCH = Schedule(steps=12_000, rate=6e-3)
 _GOING_ON = Schedule(steps=400, rate=1e-3)
 """Short and gentle, so that a few hundred articles move the scorer without undoing it."""
-_SAME_STORY, _ACROSS_LANGUAGES = 1.15, 1.5
+_SAME_STORY, _ACROSS_LANGUAGES = 1.15, 1.6
 """How much more a pair of one story weighs, and how much more again in two languages. B-cubed asks for the first, and
 without the second most stories would stay in one language."""
 

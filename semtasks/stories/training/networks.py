@@ -11,13 +11,13 @@ from semtasks.stories.grouping.features import DECIDING, Features
 from semtasks.stories.grouping.scorer import Network
 from semtasks.stories.training.shapes import Generator
 
-_PERCEPTRONS, _HIDDEN = 6, (48, 16)
+_PERCEPTRONS, _HIDDEN = 6, (64, 24)
 _LAYERS = ("first", "second", "last")
 _BATCH, _PROBES = 512, 64
-_WEIGHT_DECAY = 0.05
+_WEIGHT_DECAY = 0.15
 _NOISE = 0.1
 """Inputs are blurred by so many standard deviations, or the network would learn to tell the collections apart."""
-_DIRECTIONS = 0.3
+_DIRECTIONS = 0.15
 """The weight in the loss of a chance that moves against a feature's direction."""
 
 
