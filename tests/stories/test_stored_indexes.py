@@ -14,7 +14,7 @@ from semtasks.stories.store.index import FORMAT_VERSION
 
 pytestmark = pytest.mark.pretrained
 STORED = ROOT / "tests/stored"
-FIRST, SECOND = STORED / "index-1-news-1", STORED / "index-2-news-2"
+FIRST, SECOND, THIRD = (STORED / f"index-{name}" for name in ("1-news-1", "2-news-2", "3-stories-1"))
 
 
 def query(index, sql):
@@ -31,6 +31,17 @@ def test_a_stored_index_opens_whole_and_takes_its_own_files_as_known(folder, tmp
     assert collection.articles().text.tolist() == [row["text"] for row in rows]
     assert collection.add(rows).unchanged == len(rows) and "a01" in set(collection.search(match="Douro").id)
     assert query(index, "PRAGMA user_version") == [(FORMAT_VERSION,)]
+
+
+def test_format_3_keeps_its_versions_removals_corrections_feeds_and_marks(tmp_path):
+    collection = Collection(shutil.copy(THIRD / "index", tmp_path / "index"), precision="fp32")
+    assert len(collection.versions("a01")) == 2 and collection.add([rows_of(ARTICLES)[10]]).removed == 1
+    assert collection.corrections().to_numpy().tolist() == [["apart", "a01", "a10"]]
+    assert [feed.url for feed in collection.follow()] == ["https://example.org/feed.xml"]
+    assert not collection.digest("flood").stories and collection.digest().stories
+    found, stored = collection.search(THIRD / "articles.jsonl"), rows_of(THIRD / "found.csv")
+    scores = found.set_index(["query_id", "id"]).Overall.to_dict()
+    assert scores == pytest.approx({(row["query_id"], row["id"]): float(row["Overall"]) for row in stored}, abs=0.02)
 
 
 def test_format_2_keeps_its_story_ids_mergers_and_corrections_however_odd(tmp_path):
