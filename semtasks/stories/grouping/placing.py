@@ -96,8 +96,7 @@ class Grouper:
 
         def chances(pairs: np.ndarray) -> np.ndarray:
             found = comparison.chances(self.scorer.deciding, pairs)
-            doubted = found / (found + _DOUBT_OF_MERGING * (1 - found))
-            return np.where(pairs.min(0) >= new, doubted, found)
+            return np.where(pairs.min(0) >= new, doubted(found), found)
 
         linkage = Linkage(
             chances,
@@ -183,6 +182,11 @@ class Grouper:
         weighed = WordWeights(alone, self.statistics)
         heaviest_first = weighed.ids[np.argsort(-weighed.telling, kind="stable")].tolist()
         return [written[word] for word in heaviest_first if word in written]
+
+
+def doubted(chances: np.ndarray) -> np.ndarray:
+    """The chances by which two stored stories merge."""
+    return chances / (chances + _DOUBT_OF_MERGING * (1 - chances))
 
 
 def _places(pairs: np.ndarray, positions: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from semtasks.data.records import Article
 from semtasks.data.records.dates import instant
 from semtasks.stories.grouping import words
-from semtasks.stories.grouping.placing import Grouper
+from semtasks.stories.grouping.placing import Grouper, doubted
 from semtasks.stories.grouping.scorer import THRESHOLD, to_score
 from semtasks.stories.intake import reading, roles
 from semtasks.stories.store.corrections import Kind
@@ -114,8 +114,7 @@ def _decision(
         return 1.0, "They are copies of one text."
     ones, others = (grouper.stored.members(np.array([side.story]), _OF_A_STORY) for side in (one, other))
     if not is_same:
-        score = to_score(float(np.mean([grouper.chances(position, others) for position in ones[:_OF_A_STORY]])))
-        reason = "The score is the mean between the articles of their two stories."
+        score, reason = _between_stories(grouper, ones[:_OF_A_STORY], others, threshold)
     elif pair_score <= threshold:
         score, reason = pair_score, "Their own score says so."
     else:
@@ -124,6 +123,15 @@ def _decision(
     if is_same != (score <= threshold):
         reason += " It says otherwise now: they were placed among other articles, or a correction nearby decides."
     return score, reason
+
+
+def _between_stories(grouper: Grouper, ones: np.ndarray, others: np.ndarray, threshold: float) -> tuple[float, str]:
+    chances = np.array([grouper.chances(position, others) for position in ones])
+    score, reason = to_score(float(chances.mean())), "The score is the mean between the articles of their two stories"
+    if score > threshold:
+        return score, f"{reason}."
+    reason += f", as it counts for a merger of stored ones. Afresh it is {score:.2f}, so regrouping may join them."
+    return to_score(float(doubted(chances).mean())), reason
 
 
 def _score_with_the_rest(grouper: Grouper, position: int, members: np.ndarray) -> float:
