@@ -27,6 +27,9 @@ _FEWEST_EACH, _MOST_EACH = 6, 64
 _DOUBT_OF_MERGING = 12
 """The odds of two stored articles are divided by this. Two stories are compared at every addition near them, and
 would otherwise merge for good at the first that happens to favour it."""
+_DOUBT_OF_JOINING = 6
+"""The odds of a new and a stored article are divided by up to this, the more the larger the stored story. The first
+reports of a related story have no others of their own yet, and would be lost in it for good."""
 _OF_A_STORY = 24
 """So many of a stored story's articles speak for it, beside those that are nearest to the new ones."""
 
@@ -35,7 +38,7 @@ class Stored(Protocol):
     """The originals that have stories. A position is an article's key."""
 
     def sketches(self) -> Iterator[tuple[np.ndarray, bytes]]:
-        """Positions and their sketches joined, some thousands at a time, in order of position."""
+        """Positions and their sketches joined, some thousands at a time."""
 
     def profiles(self, positions: np.ndarray) -> Profiles: ...
 
@@ -93,10 +96,13 @@ class Grouper:
         first, second = comparison.likely_pairs
         is_likely = comparison.links >= min(cut, NEGLIGIBLE)
         links = comparison.likely_pairs[:, is_likely & (first < new) & (second < len(positions))]
+        _, own_story, sizes = np.unique(stories, return_inverse=True, return_counts=True)
+        doubts_of_joining = np.interp(sizes[own_story], [1, _OF_A_STORY], [1, _DOUBT_OF_JOINING])
+        doubts_of_joining[:new] = 1
 
         def chances(pairs: np.ndarray) -> np.ndarray:
             found = comparison.chances(self.scorer.deciding, pairs)
-            return np.where(pairs.min(0) >= new, doubted(found), found)
+            return np.where(pairs.min(0) >= new, doubted(found), doubted(found, doubts_of_joining[pairs.max(0)]))
 
         linkage = Linkage(
             chances,
@@ -184,9 +190,9 @@ class Grouper:
         return [written[word] for word in heaviest_first if word in written]
 
 
-def doubted(chances: np.ndarray) -> np.ndarray:
-    """The chances by which two stored stories merge."""
-    return chances / (chances + _DOUBT_OF_MERGING * (1 - chances))
+def doubted(chances: np.ndarray, doubt: np.ndarray | float = _DOUBT_OF_MERGING) -> np.ndarray:
+    """With their odds divided by `doubt`. By default, the chances by which two stored stories merge."""
+    return chances / (chances + doubt * (1 - chances))
 
 
 def _places(pairs: np.ndarray, positions: np.ndarray) -> np.ndarray:
