@@ -44,7 +44,7 @@ class Rivals:
             self._nearest[way][owners[kept], rank[kept]] = values[kept]
 
     def of(self, pairs: np.ndarray, own: Features) -> Features:
-        found = {}
+        found: Features = {}
         for way, value in _closeness(own).items():
             best, third, eighth = (self._nearest[way][pairs, rank] for rank in (_BEST, _THIRD, _EIGHTH))
             best = np.maximum(best, value)

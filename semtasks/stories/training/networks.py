@@ -66,8 +66,8 @@ def fit(
         second = (first @ weights["second"] + biases["second"]).relu()
         return (second @ weights["last"] + biases["last"]).squeeze(2)
 
-    groups = [{"params": list(weights.values())}, {"params": list(biases.values()), "weight_decay": 0}]
-    optimizer = torch.optim.AdamW(groups, weight_decay=_WEIGHT_DECAY, fused=True)
+    optimizer = torch.optim.AdamW(weights.values(), weight_decay=_WEIGHT_DECAY, fused=True)
+    optimizer.add_param_group({"params": list(biases.values()), "weight_decay": 0})
     rates = torch.optim.lr_scheduler.OneCycleLR(optimizer, schedule.rate, total_steps=schedule.steps)
     random = torch.Generator().manual_seed(int(generator.integers(2**32)))
     for rows in torch.from_numpy(table.draw((schedule.steps, _BATCH), generator)):

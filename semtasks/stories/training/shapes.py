@@ -29,7 +29,7 @@ class Feed:
 
 def _run(feed: Feed, size: int, generator: Generator) -> np.ndarray:
     """The places of so many articles in a row."""
-    start = generator.integers(max(0, len(feed) - size) + 1)
+    start = int(generator.integers(max(0, len(feed) - size) + 1))
     return np.arange(start, min(start + size, len(feed)))
 
 

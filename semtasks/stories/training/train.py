@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -57,7 +58,7 @@ def train_stories(
         raise InputError("`seed` must be 0 or more")
     folder, start, ready = StoryFolder(out), story_model(model), story_model(None)
     folder.check_usable(overwrite=overwrite)
-    training, held_out = _read([train] if isinstance(train, str | Path) else train, dev, read or ReadOptions())
+    training, held_out = _read([train] if isinstance(train, str | PathLike) else train, dev, read or ReadOptions())
 
     def encoder_of(chosen: StoryModel) -> Model:
         fastest = "fastest" if precision == "auto" else precision

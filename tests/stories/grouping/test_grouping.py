@@ -91,7 +91,7 @@ def test_junk_stands_alone_whether_it_is_known_by_meaning_or_by_behaviour(groupe
         *[{"title": "n/a", "text": "n/a"}] * 3,
         *(
             {
-                "text": f"Purple herons dream of teapots, no. {day}7031.",
+                "text": "Purple herons dream of teapots.",
                 "url": f"https://a.example/{day}",
                 "date": f"2026-01-0{day}",
             }
@@ -142,7 +142,9 @@ def test_the_shared_cases(grouped, name):
 
 
 @pytest.mark.parametrize("shape", ["alone", "one story", "mixed"])
-def test_a_thousand_full_articles_may_be_one_story_or_none(news, grouped, tmp_path, shape):
+def test_a_thousand_full_articles_may_be_one_story_or_none(news, grouped, tmp_path, shape, monkeypatch):
+    # With fewer words in common than real reports of one story have, they would be taken for look-alikes.
+    monkeypatch.setattr(planted, "_OF_THE_STORY", 120)
     stories = planted.stories_of(shape, 1000)
     planted.make(tmp_path / "index", stories, news)
     assert bcubed(stories.tolist(), grouped(tmp_path / "index", threshold=2.5).story.tolist()).score > 0.99
