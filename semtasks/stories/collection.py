@@ -96,8 +96,9 @@ class Collection:
         news = cls(**options)
         news._name = ", ".join(path.name for path in paths_in(articles)) or news._name
         with news._speaking():
-            with news._keeper.writing() as index:
-                index.settings.threshold = threshold
+            if threshold is not None:
+                with news._keeper.writing() as index:
+                    index.settings.threshold = threshold
             news._keeper.add(Addition(entries_of(articles, read), as_given=True, within=within))
             with news._keeper.writing() as index:
                 news._how_grouped = rebuilding.present_as_one_grouping(index, within)

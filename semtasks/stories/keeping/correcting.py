@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from semtasks.errors import InputError, quote
-from semtasks.stories.grouping.scorer import THRESHOLD, to_chance
+from semtasks.stories.grouping.scorer import to_chance
 from semtasks.stories.intake import roles
 from semtasks.stories.keeping import deriving
 from semtasks.stories.store.corrections import Correction, Kind
@@ -95,7 +95,7 @@ def _part(index: Index, first: int, second: int) -> None:
     ties = {at: sizes[at] + chances[at] @ [sizes[other] for other in others] for at in (first, second)}
     stays, leaves = (second, first) if ties[first] < ties[second] else (first, second)
 
-    cut = to_chance(index.settings.threshold or THRESHOLD)
+    cut = to_chance(index.settings.threshold)
     goes_along = (chances[leaves] >= cut) & (chances[stays] < cut)
     together = [one for one in index.corrections.all() if one.kind is Kind.TOGETHER]
     leaving = {bound for at in [leaves, *np.array(others)[goes_along].tolist()] for bound in _chains(together, at)}

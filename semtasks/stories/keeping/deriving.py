@@ -10,7 +10,6 @@ import numpy as np
 
 from semtasks import console
 from semtasks.stories.grouping.placing import Limits
-from semtasks.stories.grouping.scorer import THRESHOLD
 from semtasks.stories.intake import roles
 from semtasks.stories.intake.reading import Read
 from semtasks.stories.keeping.embedding import vector_key
@@ -73,8 +72,7 @@ def _place(index: Index, originals: Sequence[int], alone: set[int], within: floa
         return
     grouper = roles.grouper_of(index, left_out=[*originals, *alone], latest=_JOINABLE)
     new = np.array(originals)
-    threshold = index.settings.threshold or THRESHOLD
-    limits = Limits(threshold, within, _pairs(index, Kind.TOGETHER), _pairs(index, Kind.APART))
+    limits = Limits(index.settings.threshold, within, _pairs(index, Kind.TOGETHER), _pairs(index, Kind.APART))
     positions, labels = grouper.place(new, grouper.stored.profiles(new), grouper.stored.stories(new), limits)
     groups: defaultdict[int, list[int]] = defaultdict(list)
     for position, label in zip(positions.tolist(), labels.tolist(), strict=True):

@@ -11,7 +11,7 @@ from semtasks.data.records import Article, Scale
 from semtasks.errors import InputError
 from semtasks.stories.grouping import openings
 from semtasks.stories.grouping.openings import Opening
-from semtasks.stories.grouping.scorer import THRESHOLD, Scorer
+from semtasks.stories.grouping.scorer import Scorer
 from semtasks.stories.grouping.statistics import UNRELATED
 from semtasks.stories.intake import notices, reading, roles, versions
 from semtasks.stories.intake.reading import Read
@@ -156,7 +156,7 @@ def present_as_one_grouping(index: Index, within: float | None) -> str:
     """For a collection in memory: its stories are numbered by size, and none is new. Says how it was grouped."""
     _carry_ids_over(index, {}, 0)
     index.settings.addition += 1
-    how = f"Grouped at a threshold of {index.settings.threshold or THRESHOLD:g}"
+    how = f"Grouped at a threshold of {index.settings.threshold:g}"
     return f"{how}." if within is None else f"{how}, within {within:g} day(s)."
 
 

@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from semtasks.stories.grouping.scorer import THRESHOLD
 from semtasks.stories.store.database import Database
 
 SCHEMA = "CREATE TABLE settings (name TEXT PRIMARY KEY, value)"
@@ -48,7 +49,7 @@ class Settings:
     revision = _Value(0)
     """Rises with each change of the articles or of how they are read."""
     scorer = _Value(b"")
-    threshold = _Value[float | None](None)
+    threshold = _Value(THRESHOLD)
     statistics = _Value(b"")
     _encoder = _Value("")
     _references = _Value(b"")
@@ -63,7 +64,7 @@ class Settings:
     @property
     def encoder(self) -> Encoder | None:
         """None until a model has been named or needed."""
-        return Encoder(**json.loads(self._encoder)) if self._encoder else None
+        return self.chosen_encoder if self._encoder else None
 
     @encoder.setter
     def encoder(self, encoder: Encoder) -> None:

@@ -10,7 +10,7 @@ from semtasks.data.records import Article
 from semtasks.data.records.dates import instant
 from semtasks.stories.grouping import words
 from semtasks.stories.grouping.placing import Grouper, doubted
-from semtasks.stories.grouping.scorer import THRESHOLD, to_score
+from semtasks.stories.grouping.scorer import to_score
 from semtasks.stories.intake import reading, roles
 from semtasks.stories.store.corrections import Kind
 from semtasks.stories.store.index import Index
@@ -78,7 +78,7 @@ def explain(index: Index, first: int, second: int) -> tuple[Explanation, list[Ar
     one, other = (index.listing.at([position])[0] for position in (first, second))
     shown, known_boilerplate = index.readings.shown([first, second]), index.readings.boilerplate()
     articles = [reading.stripped(shown[position], known_boilerplate) for position in (first, second)]
-    grouper, threshold = roles.grouper_of(index), index.settings.threshold or THRESHOLD
+    grouper, threshold = roles.grouper_of(index), index.settings.threshold
 
     are_copies = one.original == other.original
     pair_score = 1.0 if are_copies else to_score(grouper.chances(one.original, np.array([other.original])).item())
