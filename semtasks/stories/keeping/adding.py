@@ -132,8 +132,7 @@ def _carry_out(index: Index, plan: _Plan, addition: Addition) -> Added:
         index.settings.revision += 1
     if new:
         index.settings.addition += 1
-    # An article that was junk has a story only so that it stands alone.
-    index.story_ids.move(dict.fromkeys(index.roles.having(Role.JUNK, edited), 0))
+    deriving.free_junk(index, edited)
     orphans = deriving.forget(index, [*edited, *absorbed])
 
     number = index.settings.addition

@@ -45,7 +45,9 @@ def correct(index: Index, correction: Correction) -> list[Move]:
         raise InputError(f"this contradicts what was said earlier: {earlier}; take that back with `forget` first")
     before = index.story_ids.of_all()
     index.corrections.add(correction)
-    _settle_again(index, {correction.first, correction.second}, frees_junk=correction.kind is Kind.NOT_JUNK)
+    if correction.kind is Kind.NOT_JUNK:
+        deriving.free_junk(index, [correction.first])
+    _settle_again(index, {correction.first, correction.second})
     enforce(index)
     return _moves(index, before)
 
@@ -56,13 +58,11 @@ def forget(index: Index, first: int, second: int) -> list[Move]:
         whose = "this article" if first == second else "these two articles"
         raise InputError(f"there is no correction of {whose}; `list` shows them all")
     before = index.story_ids.of_all()
-    _settle_again(index, {first, second}, frees_junk=False)
+    _settle_again(index, {first, second})
     return _moves(index, before)
 
 
-def _settle_again(index: Index, positions: set[int], frees_junk: bool) -> None:
-    if frees_junk:
-        index.story_ids.move(dict.fromkeys(index.roles.having(Role.JUNK, positions), 0))
+def _settle_again(index: Index, positions: set[int]) -> None:
     orphans = roles.withdraw(index, sorted(positions))
     deriving.settle(index, [*positions, *orphans])
 

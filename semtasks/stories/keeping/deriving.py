@@ -31,6 +31,11 @@ def forget(index: Index, positions: Sequence[int]) -> list[int]:
     return orphans
 
 
+def free_junk(index: Index, positions: Collection[int]) -> None:
+    """Before these may cease to be junk. Junk has a story only to stand alone, and gives it up to be placed."""
+    index.story_ids.move(dict.fromkeys(index.roles.having(Role.JUNK, positions), 0))
+
+
 def store(index: Index, encoder: Encoder, reads: Mapping[int, Read]) -> None:
     """What was read of each article. Its vector is stored already."""
     for position, read in reads.items():
