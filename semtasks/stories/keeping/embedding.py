@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,6 +18,7 @@ from semtasks.model.model import Model
 from semtasks.run import ready
 from semtasks.stories.grouping import openings
 from semtasks.stories.grouping.openings import Opening
+from semtasks.stories.grouping.scorer import Scorer
 from semtasks.stories.models import story_model
 from semtasks.stories.store.index import Index
 from semtasks.stories.store.settings import Encoder
@@ -33,6 +35,10 @@ class Choice:
     scorer: bytes
     has_own_scorer: bool
     """Whether the user chose the scorer too, and did not only name an encoder."""
+
+    @cached_property
+    def tokens(self) -> int:
+        return Scorer.from_bytes(self.scorer).tokens
 
 
 @dataclass(frozen=True)

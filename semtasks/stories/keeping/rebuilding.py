@@ -11,7 +11,6 @@ from semtasks.data.records import Article, Scale
 from semtasks.errors import InputError
 from semtasks.stories.grouping import openings
 from semtasks.stories.grouping.openings import Opening
-from semtasks.stories.grouping.scorer import Scorer
 from semtasks.stories.grouping.statistics import UNRELATED
 from semtasks.stories.intake import notices, reading, roles, versions
 from semtasks.stories.intake.reading import Read
@@ -112,8 +111,7 @@ def _read(index: Index, positions: Sequence[int], known_boilerplate: set[int], c
     """Adds these articles' boilerplate to what is known."""
     shown = {held.position: versions.shown(held.entries) for held in index.record.articles(positions)}
     known_boilerplate |= reading.boilerplate_of(shown.values())
-    tokens = Scorer.from_bytes(choice.scorer).tokens
-    return {position: reading.read(entry, known_boilerplate, tokens) for position, entry in shown.items()}
+    return {position: reading.read(entry, known_boilerplate, choice.tokens) for position, entry in shown.items()}
 
 
 def _parts(positions: Sequence[int]) -> Iterator[Sequence[int]]:
@@ -122,8 +120,7 @@ def _parts(positions: Sequence[int]) -> Iterator[Sequence[int]]:
 
 
 def _openings(choice: Choice, texts: Sequence[str]) -> list[Opening]:
-    tokens = Scorer.from_bytes(choice.scorer).tokens
-    return [openings.opening(Article(text), tokens) for text in texts]
+    return [openings.opening(Article(text), choice.tokens) for text in texts]
 
 
 def _all_references(choice: Choice) -> list[Opening]:

@@ -19,6 +19,7 @@ from semtasks.stories.intake.inputs import Given, entries_of, is_frame
 from semtasks.stories.intake.reading import Read
 from semtasks.stories.keeping.embedding import Embedder
 from semtasks.stories.store.index import Index
+from semtasks.stories.store.originals import Originals
 from semtasks.stories.views import story as story_view
 from semtasks.stories.views.frames import frame
 
@@ -107,7 +108,7 @@ def _copied(index: Index, query: Read, known_boilerplate: set[int]) -> list[int]
 def nearest_stories(index: Index, story: int) -> "DataFrame":
     """The other stories with the articles that come closest to this one's, and the score of that closest pair."""
     grouper = roles.grouper_of(index, left_out=index.story_ids.members(story))
-    own = roles.grouper_of(index).stored.members(np.array([story]), _SPEAK_FOR_A_STORY)[: 2 * _SPEAK_FOR_A_STORY]
+    own = Originals(index.database).members(np.array([story]), _SPEAK_FOR_A_STORY)[: 2 * _SPEAK_FOR_A_STORY]
     best: dict[int, float] = {}
     for positions, chances in grouper.nearest(grouper.stored.profiles(own)) if len(own) else ():
         for other, chance in zip(grouper.stored.stories(positions).tolist(), chances.tolist(), strict=True):
