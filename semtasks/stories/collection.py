@@ -20,7 +20,7 @@ from semtasks.stories.intake.inputs import Given, entries_of, paths_in
 from semtasks.stories.keeping import correcting, rebuilding, removing
 from semtasks.stories.keeping.adding import Added, Addition
 from semtasks.stories.keeping.correcting import Move
-from semtasks.stories.keeping.embedding import Embedder, Running
+from semtasks.stories.keeping.embedding import Computing, Embedder
 from semtasks.stories.keeping.keeper import Keeper
 from semtasks.stories.keeping.rebuilding import Regrouped
 from semtasks.stories.store.corrections import Correction, Kind
@@ -42,13 +42,16 @@ Two = Sequence[Id]
 _TOP_HITS = 10
 
 
-class Options(TypedDict, total=False):
+class Running(TypedDict, total=False):
     """As `Collection` takes them."""
 
     model: PathName | Model | None
     precision: str
     device: str
     batch_size: int
+
+
+class Options(Running, total=False):
     progress: bool
     processes: Processes | None
 
@@ -79,7 +82,7 @@ class Collection:
         self._how_grouped = ""
         """For the report, where all was grouped at once and so nothing is new."""
         with self._speaking():
-            self._keeper = Keeper(self.path, model, Embedder(Running(device, precision, batch_size, processes)))
+            self._keeper = Keeper(self.path, model, Embedder(Computing(device, precision, batch_size, processes)))
 
     @classmethod
     def of(

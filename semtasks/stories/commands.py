@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from semtasks import console
 from semtasks.data.options import PathName, ReadOptions
@@ -13,7 +13,7 @@ from semtasks.data.writing import check_output, table_format, write_rows
 from semtasks.encoders.processes import ALONE, Processes, joined
 from semtasks.errors import InputError
 from semtasks.model.model import Model
-from semtasks.stories.collection import Collection
+from semtasks.stories.collection import Collection, Running
 from semtasks.stories.intake.inputs import entries_of, paths_in
 from semtasks.stories.store.database import is_index
 from semtasks.stories.views import query as match_query
@@ -21,15 +21,6 @@ from semtasks.stories.views import searching
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-
-class Running(TypedDict, total=False):
-    """As `Collection` takes them."""
-
-    model: PathName | Model | None
-    precision: str
-    device: str
-    batch_size: int
 
 
 @dataclass(frozen=True)

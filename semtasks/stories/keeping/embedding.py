@@ -42,13 +42,24 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Running:
+class Computing:
     """How a model computes."""
 
     device: str
     precision: str
     batch_size: int
-    processes: Processes | None
+    processes: Processes | None = None
+
+    def open(self, encoder: PathName | Model, revision: str | None) -> Model:
+        return open_model(
+            encoder,
+            "sim",
+            revision=revision,
+            device=self.device,
+            precision="fastest" if self.precision == "auto" else self.precision,
+            batch_size=self.batch_size,
+            processes=self.processes,
+        )
 
 
 def vector_key(encoder: Encoder, opening: Opening) -> bytes:
@@ -57,9 +68,9 @@ def vector_key(encoder: Encoder, opening: Opening) -> bytes:
 
 
 class Embedder:
-    def __init__(self, running: Running) -> None:
-        self._running = running
-        self._processes = running.processes or ALONE
+    def __init__(self, computing: Computing) -> None:
+        self._computing = computing
+        self._processes = computing.processes or ALONE
         self._models: dict[str, Model] = {}
 
     def choose(self, model: PathName | Model | None, known: Encoder | None = None) -> Choice:
@@ -81,16 +92,7 @@ class Embedder:
         return self._models[encoder.identity]
 
     def _open(self, name: PathName | Model, revision: str | None) -> Model:
-        running = self._running
-        model = open_model(
-            name,
-            "sim",
-            revision=revision,
-            device=running.device,
-            precision="fastest" if running.precision == "auto" else running.precision,
-            batch_size=running.batch_size,
-            processes=running.processes,
-        )
+        model = self._computing.open(name, revision)
         return self._models.setdefault(model.identity, model)
 
     def missing(self, index: Index, encoder: Encoder, wanted: Iterable[Opening]) -> list[Opening]:

@@ -13,14 +13,14 @@ from semtasks.data.options import PathName, ReadOptions
 from semtasks.errors import InputError
 from semtasks.evaluation.bcubed import bcubed
 from semtasks.host import undisturbed
-from semtasks.model.loading import open_model
 from semtasks.model.members import BATCH_SIZE
 from semtasks.model.model import Model
 from semtasks.run.stories import DevScore, StoryFolder, StoryRecord
 from semtasks.stories.grouping.memory import InMemory
 from semtasks.stories.grouping.scorer import Scorer
 from semtasks.stories.grouping.statistics import Statistics
-from semtasks.stories.models import StoryModel, story_model
+from semtasks.stories.keeping.embedding import Computing
+from semtasks.stories.models import story_model
 from semtasks.stories.training.card import story_card
 from semtasks.stories.training.labelled import Labelled, Profiler, check_enough
 
@@ -59,14 +59,9 @@ def train_stories(
     folder, start, ready = StoryFolder(out), story_model(model), story_model(None)
     folder.check_usable(overwrite=overwrite)
     training, held_out = _read([train] if isinstance(train, str | PathLike) else train, dev, read or ReadOptions())
-
-    def encoder_of(chosen: StoryModel) -> Model:
-        fastest = "fastest" if precision == "auto" else precision
-        options = {"device": device, "precision": fastest, "revision": chosen.revision}
-        return open_model(chosen.encoder, "sim", batch_size=batch_size, **options)  # type: ignore[arg-type]
-
+    computing = Computing(device, precision, batch_size)
     with undisturbed():
-        encoder, ready_encoder = encoder_of(start), encoder_of(ready)
+        encoder, ready_encoder = (computing.open(chosen.encoder, chosen.revision) for chosen in (start, ready))
         profiler = Profiler(encoder, start.scorer.tokens)
         scorer = _fit(training, profiler, start.scorer, from_scratch, seed)
         is_ready_encoder = encoder.identity == ready.revision
