@@ -1,7 +1,7 @@
 """Which language a label means, be it a code (de, deu, ger), a name (German) or a regional tag (pt-BR)."""
 
 import functools
-import itertools
+import math
 import re
 import unicodedata
 from collections import Counter
@@ -10,6 +10,7 @@ from collections.abc import Sequence
 _OPENING = 500
 _SURE = 6  # four headlines in five have this lead, and under 1% of those are wrong
 _REFUTED = 2 * _SURE
+_WEIGHT_OF_WRITERS, _FEWEST_WRITERS = 2, 100_000
 # What detectors and exports write for no language. Some are also the codes of rare ones, such as na for Nauru.
 _NONE = re.compile(
     r"[\W\d]*|und|un|unk|unknown|undefined|undetermined|null|none|nan|na|#?n/a|other|auto|mul|mis|zxx|xx"
@@ -98,14 +99,19 @@ def of_pair(label: str) -> tuple[str, str, bool]:
 
 
 def detect(text: str, *, sure: bool = False) -> str:
-    """The language that a text seems to be in. With `sure`, none where another is nearly as likely."""
+    """The language that a text seems to be in.
+
+    Where others are nearly as likely, one that more people write is favoured, and with `sure` there is none.
+    """
     opening = text[:_OPENING]
     if not any(map(str.isalpha, opening)):
         return ""
-    if not sure:
-        return _likeliest(opening)
-    (likeliest, first), (_, second) = itertools.islice(_likelihoods(opening).items(), 2)
-    return likeliest if first - second >= _SURE else ""
+    likelihoods = _likelihoods(opening)
+    best = max(likelihoods.values())
+    rivals = [name for name, likelihood in likelihoods.items() if best - likelihood < _SURE]
+    if len(rivals) == 1:
+        return rivals[0]
+    return "" if sure else max(rivals, key=lambda name: likelihoods[name] + _prior(name))
 
 
 def unless_refuted(label: str, text: str) -> str:
@@ -139,12 +145,13 @@ def _likelihoods(opening: str) -> dict[str, float]:
     return found
 
 
-@functools.lru_cache(maxsize=512)
-def _likeliest(opening: str) -> str:
-    import py3langid
+@functools.cache
+def _prior(language: str) -> float:
+    """Without it, one English headline in ten is taken for another language, most often for Nigerian Pidgin."""
+    import langcodes
 
-    name, _ = py3langid.classify(opening)
-    return _detected(name)
+    writers = langcodes.Language.get(language).writing_population() if language else 0
+    return _WEIGHT_OF_WRITERS * math.log(writers + _FEWEST_WRITERS)
 
 
 @functools.cache
