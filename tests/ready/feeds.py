@@ -65,9 +65,10 @@ def to_fit_on(data):
     russian = read(data, "feeds/russian")
     in_english = [[row for row in world if row["lang"] == "en"], local, politics, wikinews, headlines]
     return {
-        "world_hours": (6, as_feeds(given=world, ours=ours["stretches"])),
+        "world_whole_days": (5, ours["whole_days"]),
+        "world_hours": (4, as_feeds(given=world, ours=ours["stretches"])),
         "world_days": (2, ours["days"]),
-        "world_searches": (3, as_feeds(ours=ours["searches"])),
+        "world_searches": (4, as_feeds(ours=ours["searches"])),
         "local": (2, local),
         "politics": (3, politics),
         "politics_titles": (2, titles(politics)),

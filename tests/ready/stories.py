@@ -15,13 +15,17 @@ from tests.ready import feeds
 _COLUMNS = ("id", "title", "text", "lang", "date", "source", "story", "feed")
 
 
+def write(path, rows):
+    lines = [json.dumps({column: row.get(column) or "" for column in _COLUMNS}) + "\n" for row in rows]
+    path.write_text("".join(lines), "utf-8")
+    return path
+
+
 def write_files(data, folder):
     """Their paths, each as many times as it counts."""
     paths = []
     for name, (times, rows) in feeds.to_fit_on(data).items():
-        lines = [json.dumps({column: row.get(column) or "" for column in _COLUMNS}) + "\n" for row in rows]
-        (folder / f"{name}.jsonl").write_text("".join(lines), "utf-8")
-        paths += [folder / f"{name}.jsonl"] * times
+        paths += [write(folder / f"{name}.jsonl", rows)] * times
     return paths
 
 
@@ -29,7 +33,13 @@ def main(data):
     with tempfile.TemporaryDirectory() as temporary:
         run, ready = StoryFolder(Path(temporary, "run")), StoryFolder.ready()
         train = [f"--train={path}" for path in write_files(data, Path(temporary))]
-        flags = [f"--dev={data / 'feeds/turkish.jsonl'}", "--from-scratch", "--precision=int8", "--device=cpu"]
+        flags = [
+            f"--dev={data / 'feeds/turkish.jsonl'}",
+            "--from-scratch",
+            "--seed=1",
+            "--precision=int8",
+            "--device=cpu",
+        ]
         subprocess.run(
             [sys.executable, "-m", "semtasks", "train-stories", *train, *flags, f"--out={run.path}"], check=True
         )

@@ -1,10 +1,9 @@
-import numpy as np
 import pytest
 from helpers import DAYS
 from story_texts import CRANE, ROWS, story_of
 
 from semtasks import Collection, InputError
-from semtasks.stories.grouping.placing import Grouper
+from semtasks.stories.grouping.placing import Grouper, Verdict
 
 
 def one_story(model, rows):
@@ -103,8 +102,8 @@ def test_a_contradiction_names_the_earlier_corrections(small):
 def test_why_gives_the_stricter_score_by_which_two_stored_stories_stay_apart(news, monkeypatch):
     collection = Collection(model=news)
     collection.add(DAYS[0])
-    monkeypatch.setattr(Grouper, "chances", lambda self, position, others: np.full(len(others), 0.75))
+    monkeypatch.setattr(Grouper, "judge", lambda self, ones, others: Verdict(0.6, []))
     found = collection.why("mon-04", "mon-10")
-    odds = 3 / 12
-    assert (found.same_story, found.pair_score) == (False, 1.75) and "Afresh it is 1.75" in found.reason
-    assert found.score == pytest.approx(4 - 3 * odds / (1 + odds))
+    odds = 0.6 / 0.4 / 2
+    assert (found.same_story, found.pair_score) == (False, 2.2) and "Afresh it is 2.20" in found.reason
+    assert found.score == round(4 - 3 * odds / (1 + odds), 3)

@@ -4,15 +4,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from semtasks.stories.grouping import candidates
+from semtasks.stories.grouping import candidates, centres
 from semtasks.stories.grouping.context import Neighbours, Rivals
 from semtasks.stories.grouping.features import Features
+from semtasks.stories.grouping.groups import LARGE, Groups
 from semtasks.stories.grouping.pairs import PairFeatures
 from semtasks.stories.grouping.profiles import Profiles
-from semtasks.stories.grouping.scorer import Network
+from semtasks.stories.grouping.scorer import Network, logistic
 from semtasks.stories.grouping.space import Space
 
 _PAIRS_AT_ONCE = 2048
+_SURE = 8
+"""Log-odds count up to this, so that one pair can't outweigh the others of two groups."""
 
 
 def _in_parts(pairs: np.ndarray) -> list[np.ndarray]:
@@ -44,16 +47,26 @@ class Comparison:
 
 
 class LinkedComparison:
-    """It adds the features of each article's neighbours, and so has all that the deciding network reads."""
+    """It has all that the deciding network reads, which judges two groups. An article alone is a group of one."""
 
     def __init__(self, comparison: Comparison, linking: Network) -> None:
         self.likely_pairs, self.vectors = comparison.likely_pairs, comparison.vectors
         self.links = comparison.links(linking)
-        self._comparison = comparison
+        self._comparison, self._linking = comparison, linking
         self._neighbours = Neighbours(self.vectors, self.likely_pairs, self.links)
 
-    def features(self, pairs: np.ndarray) -> Features:
-        return self._comparison.features(pairs) | self._neighbours.of(pairs)
+    def features(self, groups: Groups, pairs: np.ndarray) -> Features:
+        """Of [2, pairs] of groups: the means over some pairs of their articles, their sizes and their centres."""
+        sample = groups.sample(pairs)
+        found = {name: sample.means(values) for name, values in self._of_articles(sample.pairs).items()}
+        smaller, larger = np.log(np.sort(groups.sizes[pairs], 0).clip(max=LARGE), dtype=np.float32)
+        found |= {"smaller_group": smaller, "larger_group": larger}
+        return found | centres.compare(self.vectors, groups, pairs)
 
-    def chances(self, deciding: Network, pairs: np.ndarray) -> np.ndarray:
-        return np.concatenate([deciding.chances(self.features(part)) for part in _in_parts(pairs)])
+    def chances(self, deciding: Network, groups: Groups, pairs: np.ndarray) -> np.ndarray:
+        return np.concatenate([deciding.chances(self.features(groups, part)) for part in _in_parts(pairs)])
+
+    def _of_articles(self, pairs: np.ndarray) -> Features:
+        own = self._comparison.features(pairs)
+        odds = self._linking.log_odds(self._linking.inputs(own)).clip(-_SURE, _SURE)
+        return own | self._neighbours.of(pairs) | {"link": logistic(odds), "link_odds": odds}

@@ -73,7 +73,7 @@ class Neighbours:
         self._links = one_way + one_way.T
         self._counts, self._best_links = self._links.sum(1), self._links.max(1).toarray().ravel()
         with_itself = self._links + scipy.sparse.eye_array(articles, dtype=np.float32)
-        self._with_neighbours = vectors.sums(with_itself)
+        self._with_neighbours = vectors.of_sums(with_itself)
 
     def of(self, pairs: np.ndarray) -> Features:
         shared = self._links[pairs[0]].multiply(self._links[pairs[1]]).sum(1)

@@ -1,6 +1,7 @@
-"""The names of the numbers by which a pair of articles is judged, and which way each may move its chance.
+"""The names of the numbers by which articles are judged, and which way each may move their chance of one story.
 
-`pairs.py` works out those of the pair alone, and `context.py` those that look at the articles around it.
+`pairs.py` works out those of a pair alone, `context.py` those that look at the articles around it, and
+`comparison.py` and `centres.py` those of two groups.
 """
 
 import numpy as np
@@ -27,6 +28,7 @@ OF_THE_PAIR = {
     "swapped_names": FALLING,
     "swapped_numbers": FALLING,
     "days_apart": FALLING,
+    "hours_apart": FALLING,
     "undated": EITHER,
     "same_language": EITHER,
     "shorter_length": EITHER,
@@ -49,6 +51,8 @@ OF_RIVALS = {
     if not (way == "words" and name.startswith("eighth"))
 }
 OF_NEIGHBOURS = {
+    "link": RISING,
+    "link_odds": RISING,
     "shared_neighbours": RISING,
     "share_of_neighbours": RISING,
     "fewer_neighbours": EITHER,
@@ -57,6 +61,13 @@ OF_NEIGHBOURS = {
     "stronger_best_link": EITHER,
     "neighbours_cosine": RISING,
 }
+OF_GROUPS = {
+    "smaller_group": EITHER,
+    "larger_group": EITHER,
+    "centres_cosine": RISING,
+    "against_looser_group": RISING,
+    "against_tighter_group": RISING,
+}
 LINKING = OF_THE_PAIR | OF_RIVALS
-DECIDING = LINKING | OF_NEIGHBOURS
+DECIDING = LINKING | OF_NEIGHBOURS | OF_GROUPS
 """What each of the scorer's networks reads."""

@@ -11,7 +11,7 @@ from semtasks.model.model import Model
 
 _BRIEF = 500
 """A text of up to so many characters has few words to compare, so the encoder reads all its tokens."""
-_SHARE_WITH_TITLE, _SHARE_WITHOUT_TITLE = 0.5, 0.7
+_SHARE_WITH_TITLE, _SHARE_WITHOUT_TITLE = 0.29, 0.41
 """The share of the tokens that is read of a longer text."""
 _CHARACTERS = 400
 _BYLINE_BYTES = 60

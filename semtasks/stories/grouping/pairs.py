@@ -8,7 +8,7 @@ from semtasks.stories.grouping.profiles import Profiles
 from semtasks.stories.grouping.space import Space
 from semtasks.stories.grouping.vectors import Directions
 
-_LARGE_COLLECTION = 300
+_LARGE_COLLECTION = 150
 """Collections from this size on are treated alike."""
 _ONE_TOPIC = 0.4
 """So are those whose mean cosine is lower than this, which one language or one topic can give."""
@@ -34,6 +34,7 @@ class PairFeatures:
             "centred_cosine": self._centred.cosines(pairs),
             **self._of_words(pairs),
             "days_apart": np.log1p(np.nan_to_num(days, nan=1)),
+            "hours_apart": np.log1p(24 * np.nan_to_num(days, nan=1)),
             "undated": np.isnan(days),
             "same_language": self._languages[pairs[0]] == self._languages[pairs[1]],
             "shorter_length": lengths.min(0),

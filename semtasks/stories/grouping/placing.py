@@ -5,7 +5,7 @@ Only the stories near the articles in hand are looked at, so the work grows litt
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import scipy
@@ -15,8 +15,10 @@ from semtasks.stories.grouping import candidates, sketches, words
 from semtasks.stories.grouping.clustering import Linkage, cluster
 from semtasks.stories.grouping.comparison import Comparison, LinkedComparison
 from semtasks.stories.grouping.context import NEGLIGIBLE
+from semtasks.stories.grouping.groups import LARGE, Groups
 from semtasks.stories.grouping.profiles import Profile, Profiles
-from semtasks.stories.grouping.scorer import THRESHOLD, Scorer, Weight, to_chance
+from semtasks.stories.grouping.ranking import no_pairs
+from semtasks.stories.grouping.scorer import THRESHOLD, Number, Scorer, Weight, to_chance
 from semtasks.stories.grouping.space import Space
 from semtasks.stories.grouping.statistics import Statistics
 from semtasks.stories.grouping.weights import WordWeights
@@ -24,14 +26,9 @@ from semtasks.stories.grouping.weights import WordWeights
 _CANDIDATES = 3000
 _FEWEST_EACH, _MOST_EACH = 6, 64
 """The articles in hand share `_CANDIDATES` stored ones between them, within these bounds."""
-_DOUBT_OF_MERGING = 12
-"""The odds of two stored articles are divided by this. Two stories are compared at every addition near them, and
-would otherwise merge for good at the first that happens to favour it."""
-_DOUBT_OF_JOINING = 6
-"""The odds of a new and a stored article are divided by up to this, the more the larger the stored story. The first
-reports of a related story have no others of their own yet, and would be lost in it for good."""
-_OF_A_STORY = 24
-"""So many of a stored story's articles speak for it, beside those that are nearest to the new ones."""
+_DOUBT = 2
+"""The odds of joining a stored story are divided by this. What stays apart is judged again when more has come, but a
+story never splits."""
 
 
 class Stored(Protocol):
@@ -49,8 +46,10 @@ class Stored(Protocol):
         """The positions of a fixed sample of up to `most` articles of each story, and of its corrected ones."""
 
 
-def _no_pairs() -> np.ndarray:
-    return np.zeros((2, 0), int)
+class Verdict(NamedTuple):
+    chance: float
+    weights: list[Weight]
+    """The features behind it, with the largest effect first."""
 
 
 @dataclass(frozen=True)
@@ -58,9 +57,9 @@ class Limits:
     threshold: float = THRESHOLD
     within: float | None = None
     """The most calendar days between two dated articles of a story."""
-    together: np.ndarray = field(default_factory=_no_pairs)
+    together: np.ndarray = field(default_factory=no_pairs)
     """[2, pairs] of positions."""
-    apart: np.ndarray = field(default_factory=_no_pairs)
+    apart: np.ndarray = field(default_factory=no_pairs)
 
 
 @dataclass(frozen=True)
@@ -95,25 +94,24 @@ class Grouper:
         comparison = self._compare(profiles)
         first, second = comparison.likely_pairs
         is_likely = comparison.links >= min(cut, NEGLIGIBLE)
-        links = comparison.likely_pairs[:, is_likely & (first < new) & (second < len(positions))]
-        _, own_story, sizes = np.unique(stories, return_inverse=True, return_counts=True)
-        doubts_of_joining = np.interp(sizes[own_story], [1, _OF_A_STORY], [1, _DOUBT_OF_JOINING])
-        doubts_of_joining[:new] = 1
+        is_link = is_likely & (first < new) & (second < len(positions))
 
-        def chances(pairs: np.ndarray) -> np.ndarray:
-            found = comparison.chances(self.scorer.deciding, pairs)
-            return np.where(pairs.min(0) >= new, doubted(found), doubted(found, doubts_of_joining[pairs.max(0)]))
+        def chances(groups: Groups, pairs: np.ndarray) -> np.ndarray:
+            found = comparison.chances(self.scorer.deciding, groups, pairs)
+            has_stored = groups.reduce(np.logical_or, np.arange(len(positions)) >= new)
+            return np.where(has_stored[pairs].any(0), doubted(found), found)
 
         linkage = Linkage(
             chances,
             cut,
+            comparison.likely_pairs[:, is_link],
+            comparison.links[is_link],
             comparison.vectors,
             profiles.days,
-            limits.within,
+            np.inf if limits.within is None else limits.within,
             _places(limits.apart, positions),
         )
-        labels = _first_labels(stories, _places(limits.together, positions))
-        return positions, cluster(labels, links, linkage.chances(links), linkage)
+        return positions, cluster(_first_labels(stories, _places(limits.together, positions)), linkage)
 
     def _surroundings(self, profiles: Profiles, kept_stories: np.ndarray, cut: float) -> tuple[np.ndarray, np.ndarray]:
         """The stored articles that speak for the stories that new ones may join, and others that are near."""
@@ -125,7 +123,7 @@ class Grouper:
             others = np.unique(comparison.likely_pairs[1, is_likely]) - len(profiles)
             linked = near[others[others >= 0]]
         stories = np.union1d(self.stored.stories(linked), kept_stories).astype(int)
-        joinable = np.union1d(linked, self.stored.members(stories, _OF_A_STORY)).astype(int)
+        joinable = np.union1d(linked, self.stored.members(stories, LARGE)).astype(int)
         return joinable, near[~np.isin(near, joinable)][: _CANDIDATES // 3]
 
     def _near(self, profiles: Profiles) -> np.ndarray:
@@ -159,23 +157,26 @@ class Grouper:
 
     def _chances_of_first(self, profiles: Profiles) -> np.ndarray:
         others = np.arange(1, len(profiles))
-        return self._compare(profiles).chances(self.scorer.deciding, np.array([np.zeros_like(others), others]))
+        pairs = np.array([np.zeros_like(others), others])
+        return self._compare(profiles).chances(self.scorer.deciding, Groups.each_alone(len(profiles)), pairs)
 
     def chances(self, position: int, others: np.ndarray) -> np.ndarray:
-        """Between stored articles, each in the light of its neighbours as in `place`."""
-        comparison, pairs = self._compare_stored(position, others)
-        return comparison.chances(self.scorer.deciding, pairs)
+        """Of one stored article with each of some others."""
+        comparison = self._compare_stored(np.append(position, others))
+        pairs = np.array([np.zeros(len(others), int), np.arange(1, len(others) + 1)])
+        return comparison.chances(self.scorer.deciding, Groups.each_alone(len(others) + 1), pairs)
 
-    def weigh(self, first: int, second: int) -> list[Weight]:
-        """The features behind `chances`, with the largest effect first."""
-        comparison, pair = self._compare_stored(first, np.array([second]))
-        return self.scorer.deciding.weigh(comparison.features(pair))
+    def judge(self, ones: np.ndarray, others: np.ndarray) -> Verdict:
+        """Of two groups of stored articles."""
+        comparison = self._compare_stored(np.concatenate([ones, others]))
+        groups = Groups(np.repeat([0, 1], [len(ones), len(others)]))
+        features = comparison.features(groups, np.array([[0], [1]]))
+        return Verdict(self.scorer.deciding.chances(features).item(), self.scorer.deciding.weigh(features))
 
-    def _compare_stored(self, position: int, others: np.ndarray) -> tuple[LinkedComparison, np.ndarray]:
-        pairs = np.array([np.full(len(others), position), others], int)
-        asked = np.union1d([position], pairs[1])
-        positions = np.union1d(asked, self._near(self.stored.profiles(asked)))
-        return self._compare(self.stored.profiles(positions)), np.searchsorted(positions, pairs)
+    def _compare_stored(self, positions: np.ndarray) -> LinkedComparison:
+        """These first, in the light of their neighbours as in `place`."""
+        profiles = self.stored.profiles(positions)
+        return self._compare(profiles + self.stored.profiles(np.setdiff1d(self._near(profiles), positions)))
 
     def telling_words(self, article: Article) -> list[str]:
         """Its names, numbers and rare words as they are first written, with those that weigh most first."""
@@ -190,9 +191,9 @@ class Grouper:
         return [written[word] for word in heaviest_first if word in written]
 
 
-def doubted(chances: np.ndarray, doubt: np.ndarray | float = _DOUBT_OF_MERGING) -> np.ndarray:
-    """With their odds divided by `doubt`. By default, the chances by which two stored stories merge."""
-    return chances / (chances + doubt * (1 - chances))
+def doubted(chance: Number) -> Number:
+    """As it counts where one of the two is stored."""
+    return chance / (chance + _DOUBT * (1 - chance))
 
 
 def _places(pairs: np.ndarray, positions: np.ndarray) -> np.ndarray:

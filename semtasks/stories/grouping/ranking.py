@@ -13,6 +13,10 @@ def ranks(owners: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return found
 
 
+def no_pairs() -> np.ndarray:
+    return np.zeros((2, 0), int)
+
+
 def distinct(*pairs: np.ndarray) -> np.ndarray:
     """[2, pairs]: each pair of two different numbers once, with the lower first."""
     first, second = np.concatenate(pairs, 1).astype(np.int64)

@@ -2,14 +2,14 @@
 
 import io
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from semtasks.errors import InputError
-from semtasks.stories.grouping.features import Features
+from semtasks.stories.grouping.features import DECIDING, LINKING, Features
 from semtasks.stories.grouping.space import Whitening
 
 FORMAT_VERSION = 1
@@ -24,6 +24,11 @@ def to_score(chance: Number) -> Number:
 
 def to_chance(score: float) -> float:
     return (4 - score) / 3
+
+
+def logistic(log_odds: np.ndarray) -> np.ndarray:
+    """They are bounded, so that no chance is exactly 0 or 1."""
+    return 1 / (1 + np.exp(-log_odds.clip(-15, 15)))
 
 
 class Weight(NamedTuple):
@@ -62,8 +67,7 @@ class Network:
         return (second @ self.last_weights + self.last_biases).mean((0, 2))
 
     def chances(self, features: Features) -> np.ndarray:
-        """The logistic function of the log-odds. They are bounded, so that no chance is exactly 0 or 1."""
-        return 1 / (1 + np.exp(-self.log_odds(self.inputs(features)).clip(-15, 15)))
+        return logistic(self.log_odds(self.inputs(features)))
 
     def weigh(self, features: Features) -> list[Weight]:
         """Of one pair, with the largest effect first."""
@@ -83,7 +87,7 @@ class Scorer:
     linking: Network
     """Says which articles are each other's neighbours, for the features of the other network."""
     deciding: Network
-    """Gives the chance that `group`, `search` and `why` all go by."""
+    """Judges two articles or two groups of them, and gives the chance that `group`, `search` and `why` all go by."""
 
     def to_bytes(self) -> bytes:
         """As a NumPy archive of plain arrays, so reading one runs no code."""
@@ -103,14 +107,21 @@ class Scorer:
             return cls(
                 int(arrays["tokens"]),
                 Whitening(**_part(arrays, "whitening")),
-                Network(**_part(arrays, "linking")),
-                Network(**_part(arrays, "deciding")),
+                _network(arrays, "linking", LINKING),
+                _network(arrays, "deciding", DECIDING),
             )
         except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
             raise InputError("the scorer is damaged; copy it again, or train again") from None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Scorer) and self.to_bytes() == other.to_bytes()
+
+
+def _network(arrays: Mapping[str, np.ndarray], name: str, known_features: Iterable[str]) -> Network:
+    network = Network(**_part(arrays, name))
+    if unknown := sorted(set(network.features.tolist()).difference(known_features)):
+        raise InputError(f"the scorer reads the feature {unknown[0]!r}, which this version lacks; upgrade semtasks")
+    return network
 
 
 def _part(arrays: Mapping[str, np.ndarray], name: str) -> dict[str, np.ndarray]:

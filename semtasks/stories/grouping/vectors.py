@@ -37,15 +37,17 @@ class Directions:
 
     def cosines(self, pairs: np.ndarray) -> np.ndarray:
         first, second = self._rows[pairs].astype(np.float32)
-        cosines = np.einsum("ij,ij->i", first, second) / self._lengths[pairs].prod(0)
+        return self.raised(np.einsum("ij,ij->i", first, second) / self._lengths[pairs].prod(0))
+
+    def raised(self, cosines: np.ndarray) -> np.ndarray:
         return np.sign(cosines) * abs(cosines) ** self._power
 
-    def sums(self, weights: "scipy.sparse.csr_array") -> "Directions":
+    def sums(self, weights: "scipy.sparse.csr_array") -> np.ndarray:
         """One for each row of `weights`, which says how much it takes of each unit vector."""
+        needed, columns = np.unique(weights.indices, return_inverse=True)
+        compact = scipy.sparse.csr_array((weights.data, columns, weights.indptr), (weights.shape[0], len(needed)))
+        return compact @ self.units(needed)
 
-        def of_part(start: int) -> np.ndarray:
-            part = weights[start : start + _ROWS_AT_ONCE]
-            needed = np.unique(part.indices)
-            return part[:, needed] @ self.units(needed)
-
-        return Directions(map(of_part, range(0, weights.shape[0], _ROWS_AT_ONCE)), self._power)
+    def of_sums(self, weights: "scipy.sparse.csr_array") -> "Directions":
+        starts = range(0, weights.shape[0], _ROWS_AT_ONCE)
+        return Directions((self.sums(weights[start : start + _ROWS_AT_ONCE]) for start in starts), self._power)

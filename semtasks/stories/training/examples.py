@@ -1,40 +1,52 @@
-"""The pairs that the scorer is fitted on."""
+"""The pairs of articles and of groups that the scorer is fitted on."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
-from semtasks.stories.grouping.comparison import Comparison
+from semtasks.stories.grouping.clustering import Linkage, cluster
+from semtasks.stories.grouping.comparison import Comparison, LinkedComparison
+from semtasks.stories.grouping.context import NEGLIGIBLE
+from semtasks.stories.grouping.groups import Groups
 from semtasks.stories.grouping.ranking import distinct
+from semtasks.stories.grouping.scorer import Network
 from semtasks.stories.grouping.space import Space, Whitening
 from semtasks.stories.grouping.statistics import Statistics
 from semtasks.stories.training.shapes import SHAPES, Feed, Generator, redated
+from semtasks.stories.training.tables import Table
 
 _MOST_PAIRS = 4000
+_LOOSE_CUT = 0.27
+"""Groups are joined for the examples at this mean link, so that some are as large as the scorer will make them."""
+_WITH_AN_ADDITION = 0.35
+"""The share of the collections whose latest articles come only when the others are grouped."""
+_LONE_PAIRS = 0.3
+"""The weight of a pair in the first round. There are many, and few of them decide anything."""
+_MOST_AT_STAKE = 12
 
 
 @dataclass(frozen=True)
-class Examples:
-    """Some pairs of one collection."""
+class Drawn:
+    """One collection."""
 
     comparison: Comparison
-    pairs: np.ndarray
-    same: np.ndarray
-    """Whether each is of one story."""
-    weights: np.ndarray
+    stories: np.ndarray
+    weight: float
 
 
-def of_file(
-    feeds: Sequence[Feed], whitening: Whitening, origin: np.ndarray, generator: Generator
-) -> Iterator[Examples]:
+def of_file(feeds: Sequence[Feed], whitening: Whitening, origin: np.ndarray, generator: Generator) -> Iterator[Drawn]:
     """From every shape of a file's collections. Their weights add up to 1, so each file counts alike."""
     for shape in SHAPES:
         cuts = [feed.take(shape.cut(feed, generator)) for feed in _in_turn(feeds, shape.draws, generator)]
-        drawn = [_of_feed(redated(cut, generator), whitening, origin, generator) for cut in cuts if len(cut) > 1]
-        total = sum(examples.weights.sum() for examples in drawn)
-        for examples in drawn:
-            yield replace(examples, weights=examples.weights * shape.share / total)
+        cuts = [redated(cut, generator) for cut in cuts if len(cut) > 1]
+        total = sum(np.sqrt(len(cut)) for cut in cuts)
+        for cut in cuts:
+            statistics = Statistics(origin)
+            statistics.count(cut.profiles)
+            comparison = Comparison(cut.profiles, Space(whitening, statistics))
+            yield Drawn(comparison, cut.stories, shape.share * np.sqrt(len(cut)) / total)
 
 
 def _in_turn(feeds: Sequence[Feed], draws: int, generator: Generator) -> list[Feed]:
@@ -43,18 +55,16 @@ def _in_turn(feeds: Sequence[Feed], draws: int, generator: Generator) -> list[Fe
     return [feeds[at] for at in np.searchsorted(ends, (np.arange(count) + generator.random()) * ends[-1] / count)]
 
 
-def _of_feed(feed: Feed, whitening: Whitening, origin: np.ndarray, generator: Generator) -> Examples:
-    statistics = Statistics(origin)
-    statistics.count(feed.profiles)
-    comparison = Comparison(feed.profiles, Space(whitening, statistics))
-    pairs = _asked_pairs(comparison.likely_pairs, len(feed), generator)
-    pairs = pairs[:, generator.permutation(pairs.shape[1])[:_MOST_PAIRS]]
-    same = feed.stories[pairs[0]] == feed.stories[pairs[1]]
-    return Examples(comparison, pairs, same, np.full(len(same), np.sqrt(len(feed)) / len(same)))
+def of_articles(drawn: Drawn, generator: Generator) -> Table:
+    """For the linking network."""
+    pairs = _article_pairs(drawn, generator)[:, :_MOST_PAIRS]
+    same = drawn.stories[pairs[0]] == drawn.stories[pairs[1]]
+    return Table(drawn.comparison.features(pairs), same, np.ones(len(same))).weighing(drawn.weight)
 
 
-def _asked_pairs(likely: np.ndarray, articles: int, generator: Generator) -> np.ndarray:
-    """Those that clustering asks about: the likely pairs, the ends of random walks along them, and a few of any."""
+def _article_pairs(drawn: Drawn, generator: Generator) -> np.ndarray:
+    """In any order: the likely pairs, the ends of random walks along them, and a few of any."""
+    likely, articles = drawn.comparison.likely_pairs, len(drawn.stories)
     steps = np.concatenate([likely, likely[::-1]], 1)
     origins, targets = steps[:, np.argsort(steps[0], kind="stable")]
     starts = np.searchsorted(origins, np.arange(articles + 1))
@@ -63,4 +73,35 @@ def _asked_pairs(likely: np.ndarray, articles: int, generator: Generator) -> np.
         here = walks[-1]
         walks.append(targets[generator.integers(starts[here], starts[here + 1])])
     any_pairs = generator.integers(articles, size=(2, articles))
-    return distinct(likely, np.array([walks[0], walks[2]]), np.array([walks[0], walks[5]]), any_pairs)
+    pairs = distinct(likely, np.array([walks[0], walks[2]]), np.array([walks[0], walks[5]]), any_pairs)
+    return generator.permutation(pairs, axis=1)
+
+
+def of_groups(drawn: Drawn, linking: Network, generator: Generator) -> Table:
+    """For the deciding network: what clustering asks about when it goes by the links, and what a search might."""
+    comparison, articles = LinkedComparison(drawn.comparison, linking), len(drawn.stories)
+    tables: list[Table] = []
+
+    def mean_links(groups: Groups, pairs: np.ndarray) -> np.ndarray:
+        features, sizes = comparison.features(groups, pairs), groups.sizes[pairs]
+        at_stake = (2 * sizes.prod(0) / sizes.sum(0)).clip(max=_MOST_AT_STAKE)
+        weights = np.sqrt(at_stake) * (_LONE_PAIRS if len(groups) == articles else 1)
+        tables.append(Table(features, _sameness(groups, drawn.stories, pairs), weights))
+        return features["link"]
+
+    searched = _article_pairs(drawn, generator)[:, :_MOST_PAIRS]
+    mean_links(Groups.each_alone(articles), searched[:, : searched.shape[1] // 8 + 3])
+    earlier = [int(articles * generator.uniform(0.6, 0.95))] if generator.random() < _WITH_AN_ADDITION else []
+    labels, undated = np.arange(articles), np.full(articles, np.nan)
+    for present in (*earlier, articles):
+        is_link = (comparison.links >= NEGLIGIBLE) & (comparison.likely_pairs[1] < present)
+        links, strengths = comparison.likely_pairs[:, is_link], comparison.links[is_link]
+        labels = cluster(labels, Linkage(mean_links, _LOOSE_CUT, links, strengths, comparison.vectors, undated))
+    return Table.joined(tables).thinned(_MOST_PAIRS // 2, generator).weighing(drawn.weight)
+
+
+def _sameness(groups: Groups, stories: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """From 0 to 1, as groups may be mixed: the cosine of their counts of each story's articles."""
+    counts = scipy.sparse.csr_array((np.ones(len(stories)), (groups.labels, stories)))
+    lengths = np.sqrt(counts.power(2).sum(1))
+    return counts[pairs[0]].multiply(counts[pairs[1]]).sum(1) / lengths[pairs].prod(0)

@@ -7,31 +7,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from semtasks.stories.grouping.features import DECIDING, Features
+from semtasks.stories.grouping.features import DECIDING
 from semtasks.stories.grouping.scorer import Network
 from semtasks.stories.training.shapes import Generator
+from semtasks.stories.training.tables import Table
 
 _PERCEPTRONS, _HIDDEN = 6, (64, 24)
 _LAYERS = ("first", "second", "last")
 _BATCH, _PROBES = 512, 64
 _WEIGHT_DECAY = 0.15
-_NOISE = 0.1
+_NOISE = 0.15
 """Inputs are blurred by so many standard deviations, or the network would learn to tell the collections apart."""
 _DIRECTIONS = 0.15
 """The weight in the loss of a chance that moves against a feature's direction."""
-
-
-@dataclass(frozen=True)
-class Table:
-    """Labelled pairs."""
-
-    features: Features
-    same: np.ndarray
-    weights: np.ndarray
-
-    def draw(self, shape: int | tuple[int, ...], generator: Generator) -> np.ndarray:
-        """Rows, each as often as its weight says."""
-        return generator.choice(len(self.same), shape, p=self.weights / self.weights.sum())
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ def one_story(feed: Feed, generator: Generator) -> np.ndarray:
     """A larger story is more likely to be drawn."""
     chances = np.bincount(feed.stories)[feed.stories].clip(max=30) - 0.99
     story = generator.choice(feed.stories, p=chances / chances.sum())
-    return _at_most(feed, np.flatnonzero(feed.stories == story), generator.choice([5, 20, 150]), generator)
+    return _at_most(feed, np.flatnonzero(feed.stories == story), generator.choice([5, 20, 60, 400]), generator)
 
 
 def search(feed: Feed, generator: Generator) -> np.ndarray:
@@ -100,11 +100,11 @@ class Shape:
 
 
 SHAPES = (
-    Shape(long_stretch, 5, 0.45),
-    Shape(first_additions, 24, 0.2),
+    Shape(long_stretch, 5, 0.44),
+    Shape(first_additions, 24, 0.18),
     Shape(few_stories, 24, 0.12),
     Shape(mostly_alone, 16, 0.08),
-    Shape(one_story, 16, 0.04),
+    Shape(one_story, 16, 0.07),
     Shape(search, 12, 0.07),
     Shape(quiet_search, 12, 0.04),
 )

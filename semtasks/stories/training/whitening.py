@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from semtasks.stories.grouping.groups import Groups
 from semtasks.stories.grouping.space import Whitening
 from semtasks.stories.training.shapes import Feed
 
@@ -27,7 +28,7 @@ def fit_whitening(files: Sequence[Sequence[Feed]], origin: np.ndarray) -> Whiten
 
 def _from_their_stories(feed: Feed) -> np.ndarray:
     """Each article's vector less its story's mean."""
-    sizes = np.bincount(feed.stories)[feed.stories, None]
-    sums = np.zeros((feed.stories.max() + 1, feed.profiles.vectors.shape[1]))
-    np.add.at(sums, feed.stories, feed.profiles.vectors)
-    return (feed.profiles.vectors - sums[feed.stories] / sizes) * np.sqrt((_LARGEST_STORY / sizes).clip(max=1))
+    stories, vectors = Groups(feed.stories), feed.profiles.vectors
+    sizes = stories.sizes[stories.labels, None].astype(np.float32)
+    means = stories.reduce(np.add, vectors)[stories.labels] / sizes
+    return (vectors - means) * np.sqrt((_LARGEST_STORY / sizes).clip(max=1))

@@ -9,8 +9,9 @@ import numpy as np
 from semtasks.data.records import Article
 from semtasks.data.records.dates import instant
 from semtasks.stories.grouping import words
-from semtasks.stories.grouping.placing import Grouper, doubted
-from semtasks.stories.grouping.scorer import to_score
+from semtasks.stories.grouping.groups import LARGE
+from semtasks.stories.grouping.placing import Grouper, Verdict, doubted
+from semtasks.stories.grouping.scorer import to_chance, to_score
 from semtasks.stories.intake import reading, roles
 from semtasks.stories.store.corrections import Kind
 from semtasks.stories.store.index import Index
@@ -19,8 +20,6 @@ from semtasks.stories.store.roles import Role
 
 _WORDS_SHOWN = 12
 _FEATURES_SHOWN = 6
-_OF_A_STORY = 6
-"""So many of a story's articles speak for it."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Explanation:
 
     same_story: bool
     score: float
-    """The score that decides, from 1 for the very same story to 4. Stories go by the mean over their articles."""
+    """The score that decides, from 1 for the very same story to 4."""
     reason: str
     shared: list[str]
     """The names, places, numbers and rare words that both have, those that weigh most first."""
@@ -54,16 +53,16 @@ class Explanation:
     """Of these two articles alone, as `search` would give it."""
     threshold: float
     weights: list[Weighed]
-    """What weighed most in `pair_score`."""
+    """What weighed most in `score`."""
 
     def __str__(self) -> str:
         lines = {
             "Same story": f"{'yes' if self.same_story else 'no'}. {self.reason}",
             "Score": f"{self.score:.2f}, where 1 is the very same story, 4 is another, and {self.threshold:g} joins",
-            "These two alone": f"{self.pair_score:.2f}",
             "What weighed most": "".join(
                 f"\n  {one.effect:+.2f}  {one.feature} ({one.value:.2f})" for one in self.weights
             ),
+            "These two alone": f"{self.pair_score:.2f}",
             "Shared": ", ".join(self.shared) or "nothing",
             "Differing": ", ".join(self.differing) or "nothing",
             "Days between": "unknown" if self.days is None else f"{self.days:g}",
@@ -81,61 +80,57 @@ def explain(index: Index, first: int, second: int) -> tuple[Explanation, list[Ar
     grouper, threshold = roles.grouper_of(index), index.settings.threshold
 
     are_copies = one.original == other.original
-    pair_score = 1.0 if are_copies else to_score(grouper.chances(one.original, np.array([other.original])).item())
-    score, reason = _decision(index, grouper, one, other, pair_score, threshold)
-    weights = [] if are_copies else grouper.weigh(one.original, other.original)[:_FEATURES_SHOWN]
+    of_the_pair = (
+        Verdict(1.0, []) if are_copies else grouper.judge(np.array([one.original]), np.array([other.original]))
+    )
+    verdict, reason = _decision(index, grouper, one, other, of_the_pair)
+    weights = verdict.weights[:_FEATURES_SHOWN]
     shared, differing = _telling_words(grouper, articles)
     explanation = Explanation(
         same_story=one.story == other.story,
-        score=round(score, 3),
+        score=round(to_score(verdict.chance), 3),
         reason=reason,
         shared=shared[:_WORDS_SHOWN],
         differing=differing[: 2 * _WORDS_SHOWN],
         days=_days_between(one.date, other.date),
         sentences=[],
         cosines=_cosines(grouper, first, second),
-        pair_score=round(pair_score, 3),
+        pair_score=round(to_score(of_the_pair.chance), 3),
         threshold=threshold,
         weights=[Weighed(name, round(float(value), 3), round(float(effect), 3)) for name, value, effect in weights],
     )
     return explanation, articles
 
 
-def _decision(
-    index: Index, grouper: Grouper, one: Listed, other: Listed, pair_score: float, threshold: float
-) -> tuple[float, str]:
-    """The score that decides, and in words what it is."""
-    is_same = one.story == other.story
+def _decision(index: Index, grouper: Grouper, one: Listed, other: Listed, of_the_pair: Verdict) -> tuple[Verdict, str]:
+    """The verdict that decides, and in words what it is."""
+    is_same, cut = one.story == other.story, to_chance(index.settings.threshold)
     if _is_corrected(index, one.position, other.position):
-        return pair_score, "A correction says so."
+        return of_the_pair, "A correction says so."
     if Role.JUNK in (one.role, other.role):
-        return 4.0, "One is junk, such as an error page, and stands alone."
+        return Verdict(0.0, []), "One is junk, such as an error page, and stands alone."
     if one.original == other.original:
-        return 1.0, "They are copies of one text."
-    ones, others = (grouper.stored.members(np.array([side.story]), _OF_A_STORY) for side in (one, other))
+        return of_the_pair, "They are copies of one text."
+    ones, others = (grouper.stored.members(np.array([side.story]), LARGE) for side in (one, other))
     if not is_same:
-        score, reason = _between_stories(grouper, ones[:_OF_A_STORY], others, threshold)
-    elif pair_score <= threshold:
-        score, reason = pair_score, "Their own score says so."
+        verdict, reason = _between_stories(grouper.judge(ones, others), cut)
+    elif of_the_pair.chance >= cut:
+        verdict, reason = of_the_pair, "Their own score says so."
     else:
-        score = max(_score_with_the_rest(grouper, side.original, ones) for side in (one, other))
-        reason = "Other articles link them. The score is the mean of the less tied one with the rest of the story."
-    if is_same != (score <= threshold):
+        with_the_rest = [grouper.judge(np.array([at]), ones[ones != at]) for at in (one.original, other.original)]
+        verdict = min(with_the_rest, key=lambda found: found.chance)
+        reason = "Other articles link them. The score is that of the less tied one with the rest of the story."
+    if is_same != (verdict.chance >= cut):
         reason += " It says otherwise now: they were placed among other articles, or a correction nearby decides."
-    return score, reason
+    return verdict, reason
 
 
-def _between_stories(grouper: Grouper, ones: np.ndarray, others: np.ndarray, threshold: float) -> tuple[float, str]:
-    chances = np.array([grouper.chances(position, others) for position in ones])
-    score, reason = to_score(float(chances.mean())), "The score is the mean between the articles of their two stories"
-    if score > threshold:
-        return score, f"{reason}."
-    reason += f", as it counts for a merger of stored ones. Afresh it is {score:.2f}, so regrouping may join them."
-    return to_score(float(doubted(chances).mean())), reason
-
-
-def _score_with_the_rest(grouper: Grouper, position: int, members: np.ndarray) -> float:
-    return to_score(float(grouper.chances(position, members[members != position]).mean()))
+def _between_stories(verdict: Verdict, cut: float) -> tuple[Verdict, str]:
+    reason = "The score is that of their two stories"
+    if verdict.chance < cut:
+        return verdict, f"{reason}."
+    reason += f", as an addition counts it. Afresh it is {to_score(verdict.chance):.2f}, so regrouping may join them."
+    return verdict._replace(chance=doubted(verdict.chance)), reason
 
 
 def _is_corrected(index: Index, first: int, second: int) -> bool:

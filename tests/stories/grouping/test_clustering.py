@@ -3,43 +3,58 @@ import pytest
 from scipy.cluster import hierarchy
 
 from semtasks.evaluation.bcubed import bcubed
-from semtasks.stories.grouping.clustering import Linkage, average_linkage, cluster
+from semtasks.stories.grouping import centres, clustering
+from semtasks.stories.grouping.clustering import Linkage, cluster
+from semtasks.stories.grouping.groups import Groups
 from semtasks.stories.grouping.ranking import Best, distinct, ranks
 from semtasks.stories.grouping.vectors import Directions, unit
 
 
-def labels(vectors, cut, *, days=None, within=None, start=None, apart=((), ())):
-    """With the cosine as the chance."""
+def labels(vectors, cut, *, days=None, within=np.inf, start=None, apart=((), ())):
+    """With the mean cosine between two groups as their chance, which is average linkage."""
     vectors, everyone = unit(np.array(vectors, np.float32)), np.arange(len(vectors))
 
-    def chances(pairs):
-        return np.prod(vectors[pairs], 0).sum(1)
+    def chances(groups, pairs):
+        means = np.array([vectors[groups.labels == group].mean(0) for group in range(len(groups))])
+        return np.prod(means[pairs], 0).sum(1)
 
     nearest = Best(len(vectors), 9)
     nearest.offer(slice(None), everyone, vectors @ vectors.T)
     links, days = distinct(nearest.pairs()), np.array(days or [None] * len(vectors), float)
-    linkage = Linkage(chances, cut, Directions([vectors]), days, within, np.array(apart, int))
-    return cluster(everyone if start is None else np.array(start), links, chances(links), linkage)
+    strengths = np.prod(vectors[links], 0).sum(1)
+    linkage = Linkage(chances, cut, links, strengths, Directions([vectors]), days, within, np.array(apart, int))
+    return cluster(everyone if start is None else np.array(start), linkage)
 
 
 def planted(sizes, noise, width=64):
     generator, stories = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
-    centres, scatter = (unit(generator.normal(size=(count, width))) for count in (len(sizes), len(stories)))
-    return unit(centres[stories] + noise * scatter).astype(np.float32), stories
+    middles, scatter = (unit(generator.normal(size=(count, width))) for count in (len(sizes), len(stories)))
+    return unit(middles[stories] + noise * scatter).astype(np.float32), stories
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_small_stories_are_those_of_scipys_average_linkage(seed):
+def test_where_no_pair_goes_before_a_surer_one_the_stories_are_those_of_scipys_average_linkage(seed, monkeypatch):
+    monkeypatch.setattr(clustering, "_SLACK", 0)
     vectors = np.random.default_rng(seed).normal(size=(24, 8))
     wanted = hierarchy.fcluster(hierarchy.linkage(vectors, "average", "cosine"), 0.5, "distance")
     assert bcubed(wanted.tolist(), labels(vectors, 0.5).tolist()).score == 1
 
 
-def test_a_larger_group_weighs_more_in_the_average():
-    """Once 0 and 1 have joined, 2 has (3 * 0.6 + 0.3) / 4 with them, or (0.6 + 3 * 0.3) / 4."""
-    chances = np.array([[-np.inf, 0.9, 0.6], [0.9, -np.inf, 0.3], [0.6, 0.3, -np.inf]])
-    assert average_linkage(chances, np.array([3, 1, 1]), 0.5).tolist() == [0, 0, 0]
-    assert average_linkage(chances, np.array([1, 3, 1]), 0.5).tolist() == [0, 0, 2]
+@pytest.mark.parametrize("sizes", [(1, 1), (1, 5), (2, 2), (2, 4), (3, 4), (6, 6), (4, 100), (50, 70)])
+def test_a_sample_of_two_groups_repeats_no_pair_and_spreads_over_both(sizes):
+    groups = Groups(np.random.default_rng(0).permutation(np.repeat([0, 1], sizes)))
+    pairs, counts = groups.sample(np.array([[1], [0]]))
+    assert len({*map(tuple, pairs.T)}) == counts.item() == min(12, sizes[0] * sizes[1])
+    assert (groups.labels[pairs] == [[0], [1]]).all()
+    assert [len(set(side)) for side in pairs] == [min(12, size) for size in sizes]
+
+
+def test_the_centres_of_two_groups_give_the_cosines_worked_by_hand():
+    """Two at right angles, and one halfway between them."""
+    vectors, groups = Directions([unit(np.array([[1.0, 0], [0, 1], [1, 1]]))]), Groups(np.array([0, 0, 1]))
+    found = centres.compare(vectors, groups, np.array([[0], [1]]))
+    wanted = {"centres_cosine": 1, "against_looser_group": 0.5**0.5, "against_tighter_group": 0.5**0.5}
+    assert {name: values.item() for name, values in found.items()} == pytest.approx(wanted, abs=0.01)
 
 
 def test_an_article_on_two_stories_does_not_join_them():
@@ -48,7 +63,7 @@ def test_an_article_on_two_stories_does_not_join_them():
     assert len(set(found[:3])) == len(set(found[3:6])) == 1 and len(set(found)) == 2
 
 
-def test_stories_far_larger_than_a_block_or_a_neighbourhood_stay_whole():
+def test_stories_far_larger_than_a_neighbourhood_stay_whole():
     vectors, stories = planted([700, 200, 30, *[2] * 50, *[1] * 300], 0.5)
     assert bcubed(stories.tolist(), labels(vectors, 0.6).tolist()).score == 1
 

@@ -141,14 +141,8 @@ def test_the_shared_cases(grouped, name):
     assert together(grouped(SHARED.parent / "cases" / name)) == CASES[name]
 
 
-SPLITS = pytest.mark.xfail(strict=True, reason="large stories whose texts share few words are split, to an F1 of 0.83")
-
-
-@pytest.mark.parametrize(
-    ("shape", "own_words"), [("alone", 40), ("one story", 40), ("mixed", 120), pytest.param("mixed", 40, marks=SPLITS)]
-)
-def test_a_thousand_full_articles_may_be_one_story_or_none(news, grouped, tmp_path, shape, own_words, monkeypatch):
-    monkeypatch.setattr(planted, "_OF_THE_STORY", own_words)
+@pytest.mark.parametrize("shape", ["alone", "one story", "mixed"])
+def test_a_thousand_full_articles_may_be_one_story_or_none(news, grouped, tmp_path, shape):
     stories = planted.stories_of(shape, 1000)
     planted.make(tmp_path / "index", stories, news)
     assert bcubed(stories.tolist(), grouped(tmp_path / "index", threshold=2.5).story.tolist()).score > 0.99

@@ -11,6 +11,7 @@ from semtasks.data.records import Article
 from semtasks.errors import InputError
 from semtasks.stories.grouping import candidates, features, sketches, words
 from semtasks.stories.grouping.comparison import Comparison, LinkedComparison
+from semtasks.stories.grouping.groups import Groups
 from semtasks.stories.grouping.memory import InMemory
 from semtasks.stories.grouping.openings import opening
 from semtasks.stories.grouping.overlap import KINDS, Words
@@ -69,9 +70,9 @@ def test_words_match_whatever_their_case_accents_endings_or_alphabet():
 
 def test_the_encoder_reads_past_a_byline_and_less_of_a_long_text():
     lead = "The Douro flooded the Ribeira district of Porto on Tuesday, after three days of rain."
-    short = opening(Article(f"By Ana Reis\n{lead}", "FLOOD IN PORTO"), 56)
-    assert (short.text, short.tokens) == (f"flood in porto {lead}", 56)
-    assert [opening(Article(lead * 9, title), 56).tokens for title in ("Flood", "")] == [28, 39]
+    short = opening(Article(f"By Ana Reis\n{lead}", "FLOOD IN PORTO"), 96)
+    assert (short.text, short.tokens) == (f"flood in porto {lead}", 96)
+    assert [opening(Article(lead * 9, title), 96).tokens for title in ("Flood", "")] == [28, 39]
 
 
 def test_a_day_is_the_one_that_the_source_gave_and_a_time_is_in_utc():
@@ -107,7 +108,9 @@ def test_overlaps_are_those_of_plain_dictionaries(profiles):
 
 def test_every_feature_is_named_read_documented_and_the_same_both_ways_round(scorer, profiles):
     comparison = LinkedComparison(Comparison(profiles, Space(scorer.whitening, counted(profiles))), scorer.linking)
-    found, turned = comparison.features(comparison.likely_pairs), comparison.features(comparison.likely_pairs[::-1])
+    groups = Groups(np.random.default_rng(0).integers(len(profiles) // 2, size=len(profiles)))
+    pairs = np.array(np.triu_indices(len(groups), 1))
+    found, turned = comparison.features(groups, pairs), comparison.features(groups, pairs[::-1])
     assert set(found) == set(features.DECIDING) == set(scorer.deciding.features.tolist())
     manual = (ROOT / "docs/grouping.md").read_text("utf-8")
     for name, values in found.items():
@@ -132,6 +135,9 @@ def test_a_scorer_comes_back_from_its_bytes_and_refuses_others(scorer):
     np.savez(pickled, format_version=np.array({}, object))
     with pytest.raises(InputError, match="upgrade"):
         Scorer.from_bytes(newer.getvalue())
+    renamed = replace(scorer.deciding, features=np.array(["mood", *scorer.deciding.features[1:]]))
+    with pytest.raises(InputError, match="the feature 'mood'"):
+        Scorer.from_bytes(replace(scorer, deciding=renamed).to_bytes())
     for damaged in (b"", b"text", stored[:5000], pickled.getvalue()):
         with pytest.raises(InputError, match="damaged"):
             Scorer.from_bytes(damaged)
@@ -166,7 +172,8 @@ def test_the_best_hits_do_not_depend_on_how_many_are_asked_for(scorer):
 
 
 def test_the_weights_explain_the_very_chance_that_decides(scorer, placed):
-    weights = placed.grouper.weigh(0, 1)
+    chance, weights = placed.grouper.judge(np.array([0]), np.array([1]))
     values = {weight.feature: np.array([weight.value]) for weight in weights}
-    assert scorer.deciding.chances(values) == pytest.approx(placed.grouper.chances(1, np.array([0])), abs=1e-5)
+    assert scorer.deciding.chances(values) == pytest.approx(chance, abs=1e-5)
+    assert placed.grouper.chances(1, np.array([0])) == pytest.approx(chance, abs=1e-5)
     assert [abs(weight.effect) for weight in weights] == sorted((abs(one.effect) for one in weights), reverse=True)
