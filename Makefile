@@ -7,7 +7,7 @@ TORCH ?= $(shell [ "$$(uname)" = Linux ] && ! command -v nvidia-smi >/dev/null &
 ARGS ?=
 
 .PHONY: install demo test lint reproduce bench memory languages precision news stories stories-scores \
-	bench-stories bench-pages bench-polling
+	stories-left-out bench-stories bench-pages bench-polling
 
 install: $(READY)
 
@@ -63,6 +63,9 @@ news: $(READY)
 stories: $(READY)
 	$(BIN)/python -m tests.ready.common_words
 	$(BIN)/python -m tests.ready.stories $(ARGS)
+
+stories-left-out: $(READY)
+	$(BIN)/python -m tests.ready.left_out $(ARGS)
 
 stories-scores: $(READY)
 	$(BIN)/python -m tests.ready.scores $(ARGS)
