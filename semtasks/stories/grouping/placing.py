@@ -86,15 +86,19 @@ class Grouper:
         if not len(positions):
             return positions, np.zeros(0, int)
         cut, new = to_chance(limits.threshold), len(positions)
-        joinable, context = self._surroundings(profiles, stories[stories > 0], cut)
-        positions = np.concatenate([positions, joinable])
-        stories = np.concatenate([stories, self.stored.stories(joinable)])
-        profiles = profiles + self.stored.profiles(np.concatenate([joinable, context]))
+        linked, unlinked = self._surroundings(profiles, cut)
+        speakers = self.stored.members(np.union1d(self.stored.stories(linked), stories[stories > 0]), LARGE)
+        # These only point to their stories. If they spoke for them, a few stray articles would draw in all their kind.
+        pointers = np.setdiff1d(linked, speakers)
+        context = unlinked[~np.isin(unlinked, speakers)][: _CANDIDATES // 3]
+        positions = np.concatenate([positions, speakers])
+        stories = np.concatenate([stories, self.stored.stories(speakers)])
+        profiles = profiles + self.stored.profiles(np.concatenate([speakers, pointers, context]))
 
         comparison = self._compare(profiles)
+        stand_ins = np.append(np.arange(len(positions)), _first_places(self.stored.stories(pointers), stories))
         first, second = comparison.likely_pairs
-        is_likely = comparison.links >= min(cut, NEGLIGIBLE)
-        is_link = is_likely & (first < new) & (second < len(positions))
+        is_link = (comparison.links >= min(cut, NEGLIGIBLE)) & (first < new) & (second < len(stand_ins))
 
         def chances(groups: Groups, pairs: np.ndarray) -> np.ndarray:
             found = comparison.chances(self.scorer.deciding, groups, pairs)
@@ -104,7 +108,7 @@ class Grouper:
         linkage = Linkage(
             chances,
             cut,
-            comparison.likely_pairs[:, is_link],
+            stand_ins[comparison.likely_pairs[:, is_link]],
             comparison.links[is_link],
             comparison.vectors,
             profiles.days,
@@ -113,18 +117,15 @@ class Grouper:
         )
         return positions, cluster(_first_labels(stories, _places(limits.together, positions)), linkage)
 
-    def _surroundings(self, profiles: Profiles, kept_stories: np.ndarray, cut: float) -> tuple[np.ndarray, np.ndarray]:
-        """The stored articles that speak for the stories that new ones may join, and others that are near."""
+    def _surroundings(self, profiles: Profiles, cut: float) -> tuple[np.ndarray, np.ndarray]:
+        """The stored articles that may be of one story with a new one, and the others that are near, nearest first."""
         near = self._near(profiles)
-        linked = near[:0]
-        if len(near):
-            comparison = Comparison(profiles + self.stored.profiles(near), self._space, asking=len(profiles))
-            is_likely = comparison.links(self.scorer.linking) >= min(cut, NEGLIGIBLE)
-            others = np.unique(comparison.likely_pairs[1, is_likely]) - len(profiles)
-            linked = near[others[others >= 0]]
-        stories = np.union1d(self.stored.stories(linked), kept_stories).astype(int)
-        joinable = np.union1d(linked, self.stored.members(stories, LARGE)).astype(int)
-        return joinable, near[~np.isin(near, joinable)][: _CANDIDATES // 3]
+        if not len(near):
+            return near, near
+        comparison = Comparison(profiles + self.stored.profiles(near), self._space, asking=len(profiles))
+        is_likely = comparison.links(self.scorer.linking) >= min(cut, NEGLIGIBLE)
+        is_linked = np.isin(len(profiles) + np.arange(len(near)), comparison.likely_pairs[1, is_likely])
+        return near[is_linked], near[~is_linked]
 
     def _near(self, profiles: Profiles) -> np.ndarray:
         """The positions of the stored articles that are nearest to any of these, each one's very nearest first."""
@@ -201,6 +202,11 @@ def _places(pairs: np.ndarray, positions: np.ndarray) -> np.ndarray:
     order = np.argsort(positions)
     among = pairs[:, np.isin(pairs, positions).all(0)]
     return order[np.searchsorted(positions, among, sorter=order)]
+
+
+def _first_places(wanted: np.ndarray, stories: np.ndarray) -> np.ndarray:
+    distinct, first = np.unique(stories, return_index=True)
+    return first[np.searchsorted(distinct, wanted)]
 
 
 def _first_labels(stories: np.ndarray, together: np.ndarray) -> np.ndarray:

@@ -177,3 +177,14 @@ def test_the_weights_explain_the_very_chance_that_decides(scorer, placed):
     assert scorer.deciding.chances(values) == pytest.approx(chance, abs=1e-5)
     assert placed.grouper.chances(1, np.array([0])) == pytest.approx(chance, abs=1e-5)
     assert [abs(weight.effect) for weight in weights] == sorted((abs(one.effect) for one in weights), reverse=True)
+
+
+def test_a_few_stray_articles_do_not_draw_the_rest_of_their_own_story_after_them(scorer):
+    stories = [row["story"] for row in ROWS]
+    host, stray = (ROWS[stories.index(story)] for story in list(dict.fromkeys(stories))[:2])
+    profiles = profiles_of([host] * 300 + [stray] * 40)
+    collection = InMemory(scorer, counted())
+    collection.add(profiles.take(np.arange(330)))
+    collection.labels[:] = 1
+    found = collection.add(profiles.take(np.arange(330, 340)))
+    assert len(set(found[330:])) == 1 and found[330] != found[0]
