@@ -30,7 +30,7 @@ def split(name, rows):
         return [], rows
     several = feeds.by("feed", rows)
     if len(several) > 2:
-        left_out = [row for row in rows if zlib.crc32(row["feed"].encode()) % 3 == 0]
+        left_out = [row for row in rows if zlib.crc32(row["feed"].split()[-1].encode()) % 3 == 0]
     else:
         left_out = [row for feed in several for story in _latest(feeds.by("story", feed)) for row in story]
     known = {id(row) for row in left_out}
