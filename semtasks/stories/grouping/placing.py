@@ -149,23 +149,24 @@ class Grouper:
         """
         for at, found in enumerate(self._nearest_sketches(profiles, max(count, _MOST_EACH))):
             query, found = profiles.take(np.array([at])), found[found >= 0]
-            chances = self._chances_of_first(query + self.stored.profiles(found[:_MOST_EACH]))
+            chances = self._chances_of_query(query, found[:_MOST_EACH])
             if len(found) > _MOST_EACH:
-                further = self._chances_of_first(query + self.stored.profiles(found))[_MOST_EACH:]
+                further = self._chances_of_query(query, found)[_MOST_EACH:]
                 chances = np.concatenate([chances, further.clip(max=chances.min())])
             order = np.argsort(-chances, kind="stable")
             yield found[order], chances[order]
 
-    def _chances_of_first(self, profiles: Profiles) -> np.ndarray:
-        others = np.arange(1, len(profiles))
-        pairs = np.array([np.zeros_like(others), others])
-        return self._compare(profiles).chances(self.scorer.deciding, Groups.each_alone(len(profiles)), pairs)
+    def _chances_of_query(self, query: Profiles, others: np.ndarray) -> np.ndarray:
+        return self._chances_of_first(self._compare(query + self.stored.profiles(others)), len(others))
 
     def chances(self, position: int, others: np.ndarray) -> np.ndarray:
         """Of one stored article with each of some others."""
-        comparison = self._compare_stored(np.append(position, others))
-        pairs = np.array([np.zeros(len(others), int), np.arange(1, len(others) + 1)])
-        return comparison.chances(self.scorer.deciding, Groups.each_alone(len(others) + 1), pairs)
+        return self._chances_of_first(self._compare_stored(np.append(position, others)), len(others))
+
+    def _chances_of_first(self, comparison: LinkedComparison, others: int) -> np.ndarray:
+        """Of the first article with each of the next so many."""
+        pairs = np.array([np.zeros(others, int), np.arange(1, others + 1)])
+        return comparison.chances(self.scorer.deciding, Groups.each_alone(others + 1), pairs)
 
     def judge(self, ones: np.ndarray, others: np.ndarray) -> Verdict:
         """Of two groups of stored articles."""
