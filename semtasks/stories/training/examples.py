@@ -57,13 +57,13 @@ def _in_turn(feeds: Sequence[Feed], draws: int, generator: Generator) -> list[Fe
 
 def of_articles(drawn: Drawn, generator: Generator) -> Table:
     """For the linking network."""
-    pairs = _article_pairs(drawn, generator)[:, :_MOST_PAIRS]
+    pairs = _article_pairs(drawn, generator)
     same = drawn.stories[pairs[0]] == drawn.stories[pairs[1]]
     return Table(drawn.comparison.features(pairs), same, np.ones(len(same))).weighing(drawn.weight)
 
 
 def _article_pairs(drawn: Drawn, generator: Generator) -> np.ndarray:
-    """In any order: the likely pairs, the ends of random walks along them, and a few of any."""
+    """A sample, in any order, of the likely pairs, the ends of random walks along them, and a few of any."""
     likely, articles = drawn.comparison.likely_pairs, len(drawn.stories)
     steps = np.concatenate([likely, likely[::-1]], 1)
     origins, targets = steps[:, np.argsort(steps[0], kind="stable")]
@@ -74,7 +74,7 @@ def _article_pairs(drawn: Drawn, generator: Generator) -> np.ndarray:
         walks.append(targets[generator.integers(starts[here], starts[here + 1])])
     any_pairs = generator.integers(articles, size=(2, articles))
     pairs = distinct(likely, np.array([walks[0], walks[2]]), np.array([walks[0], walks[5]]), any_pairs)
-    return generator.permutation(pairs, axis=1)
+    return generator.permutation(pairs, axis=1)[:, :_MOST_PAIRS]
 
 
 def of_groups(drawn: Drawn, linking: Network, generator: Generator) -> Table:
@@ -89,7 +89,7 @@ def of_groups(drawn: Drawn, linking: Network, generator: Generator) -> Table:
         tables.append(Table(features, _sameness(groups, drawn.stories, pairs), weights))
         return features["link"]
 
-    searched = _article_pairs(drawn, generator)[:, :_MOST_PAIRS]
+    searched = _article_pairs(drawn, generator)
     mean_links(Groups.each_alone(articles), searched[:, : searched.shape[1] // 8 + 3])
     earlier = [int(articles * generator.uniform(0.6, 0.95))] if generator.random() < _WITH_AN_ADDITION else []
     labels, undated = np.arange(articles), np.full(articles, np.nan)
