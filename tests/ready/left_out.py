@@ -49,8 +49,8 @@ def do_without(names):
 
 
 def main(data, without, seed):
+    ready = story_model(None)  # first, since it is refused once one of its features is gone
     do_without(without)
-    ready = story_model(None)
     profiler = Profiler(semtasks.load(ready.encoder, task="sim", precision="int8"), ready.scorer.tokens)
 
     def profiled(rows):
